@@ -1,0 +1,48 @@
+r"""Decides between the ordered kernels and plain PyTorch operations."""
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
+
+from torch_geometric._compile import is_compiling
+from torch_geometric.index import Index
+
+_INDEX_DTYPES = (torch.int32, torch.int64)
+
+
+def use_ordered(src: Tensor, index: Tensor) -> bool:
+    r"""Whether an operation on :obj:`src` by :obj:`index` runs ordered.
+
+    The answer depends on the arguments and on flags alone, never on the plan
+    cache. TorchScript cannot compile this: call it inside an
+    :obj:`if not torch.jit.is_scripting()` of its own.
+    """
+    return (not is_compiling() and torch.are_deterministic_algorithms_enabled()
+            and runs_eagerly(src) and runs_eagerly(index)
+            and (src.is_floating_point() or src.is_complex())
+            and index.dtype in _INDEX_DTYPES and index.dim() == 1
+            and src.device == index.device)
+
+
+def runs_eagerly(tensor: Tensor) -> bool:
+    r"""Whether :obj:`tensor` holds values that no transform or tracer follows.
+
+    Plans read the index on the host, which those cannot record.
+    """
+    if type(tensor) not in (Tensor, torch.nn.Parameter, Index):
+        return False  # Proxies, fake tensors and other subclasses.
+    return not (is_compiling() or torch.jit.is_tracing() or tensor.is_meta
+                or tensor.layout != torch.strided or tensor.is_nested
+                or _is_transformed(tensor) or _is_recorded(tensor))
+
+
+def _is_transformed(tensor: Tensor) -> bool:
+    return (torch._C._are_functorch_transforms_active()
+            or torch._C._functorch.is_legacy_batchedtensor(tensor)
+            or forward_ad._current_level >= 0)
+
+
+def _is_recorded(tensor: Tensor) -> bool:
+    fake = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE)
+    return (fake is not None or get_proxy_mode() is not None
+            or (tensor.is_cuda and torch.cuda.is_current_stream_capturing()))

@@ -1,0 +1,121 @@
+r"""The ordered kernels. Each one's backward is another of them."""
+import math
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+import torch_geometric.typing
+from torch_geometric._ordered.cache import PLANS
+from torch_geometric._ordered.dispatch import runs_eagerly
+from torch_geometric._ordered.plan import Injection, Plan
+
+_IDENTITY = {'sum': 0.0, 'prod': 1.0, 'amax': -math.inf, 'amin': math.inf}
+
+
+def to_rows(src: Tensor, dim: int) -> Tensor:
+    r"""Returns a row for each entry of :obj:`dim`, in float32 or wider."""
+    rows = src.movedim(dim, 0)
+    rows = rows.reshape(rows.size(0), math.prod(rows.shape[1:]))
+    return rows.to(torch.promote_types(src.dtype, torch.float32))
+
+
+def from_rows(rows: Tensor, like: Tensor, dim: int) -> Tensor:
+    shape = (rows.size(0), *like.movedim(dim, 0).shape[1:])
+    return rows.to(like.dtype).view(shape).movedim(0, dim).contiguous()
+
+
+class Gather(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, src: Tensor, dim: int, index: Tensor) -> Tensor:
+        ctx.save_for_backward(index)
+        ctx.dim, ctx.size = dim, src.size(dim)
+        return src.index_select(dim, index)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        index, = ctx.saved_tensors
+        if not runs_eagerly(grad):
+            shape = list(grad.shape)
+            shape[ctx.dim] = ctx.size
+            out = grad.new_zeros(shape).index_add(ctx.dim, index, grad)
+            return out, None, None
+        sums = SumRows.apply(to_rows(grad, ctx.dim), index, ctx.size)
+        return from_rows(sums, grad, ctx.dim), None, None
+
+
+class SumRows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, index: Tensor, size: int) -> Tensor:
+        ctx.save_for_backward(index)
+        rows = rows.detach()
+
+        if rows.size(1) == 1 and _orders_flat_scatter(rows.device):
+            out = rows.new_zeros(size, 1)
+            out.view(-1).scatter_add_(0, index.long(), rows.reshape(-1))
+            return out
+
+        plan = PLANS.get(index, size)
+        if rows.numel() == 0 or not _has_embedding_bag(rows):
+            return reduce_buckets(rows, plan, 'sum')
+        return F.embedding_bag(plan.order, rows.contiguous(), plan.ptr,
+                               mode='sum', include_last_offset=True)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        index, = ctx.saved_tensors
+        if not runs_eagerly(grad):
+            return grad.index_select(0, index), None, None
+        return Gather.apply(grad, 0, index), None, None
+
+
+class MoveRows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, move: Injection,
+                fill: float) -> Tensor:
+        ctx.back = Injection(move.target, move.source)
+        return _move(rows, move, fill)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        move = MoveRows.apply if runs_eagerly(grad) else _move
+        return move(grad, ctx.back, 0.0), None, None
+
+
+def reduce_buckets(rows: Tensor, plan: Plan, reduce: str) -> Tensor:
+    r"""Reduces each group with dense operations, which every device orders.
+
+    Padding less than doubles the rows. An empty group gives one for
+    :obj:`"prod"`, and zero otherwise.
+    """
+    empty = 1.0 if reduce == 'prod' else 0.0
+    if rows.size(0) == 0:
+        nowhere = Injection(plan.ptr[1:], plan.order)
+        return MoveRows.apply(rows, nowhere, empty)
+
+    shapes, pad, unsort = plan.buckets
+    slots = MoveRows.apply(rows, pad, _IDENTITY[reduce])
+    buckets = slots.split([count * width for count, width in shapes])
+    outs = [
+        getattr(bucket.view(*shape, rows.size(1)), reduce)(dim=1)
+        for bucket, shape in zip(buckets, shapes, strict=True)
+    ]
+    return MoveRows.apply(torch.cat(outs), unsort, empty)
+
+
+def _move(rows: Tensor, move: Injection, fill: float) -> Tensor:
+    filler = rows.new_full((1, rows.size(1)), fill)
+    return torch.cat([rows, filler]).index_select(0, move.source)
+
+
+def _orders_flat_scatter(device: torch.device) -> bool:
+    return device.type in ('cpu', 'cuda')  # MPS raises instead.
+
+
+def _has_embedding_bag(rows: Tensor) -> bool:
+    if rows.is_complex():
+        return False
+    if rows.device.type == 'mps':
+        return torch_geometric.typing.WITH_PT210
+    return rows.device.type in ('cpu', 'cuda')

@@ -1,0 +1,48 @@
+r"""Calls :class:`torch.nn.MultiheadAttention` safely on padded sets.
+
+In evaluation, that module takes a native fast path whose CUDA softmax counts
+the attention scores in 32 bits, and overruns its memory beyond that.
+"""
+from typing import Optional
+
+import torch
+from torch import Tensor
+
+from torch_geometric import is_compiling
+
+MAX_SCORES = 2**31 - 1
+
+
+def padding_bias(key: Tensor, mask: Optional[Tensor]) -> Tensor:
+    r"""Returns a key padding mask for the valid elements in :obj:`mask`.
+    It is floating-point, which rules the fast path out.
+    """
+    bias = torch.zeros_like(key.select(-1, 0))
+    if mask is None:
+        return bias
+    # A softmax over no key at all is NaN on some devices.
+    hidden = ~mask & mask.any(dim=-1, keepdim=True)
+    return bias.masked_fill(hidden, float('-inf'))
+
+
+def attend(attn: torch.nn.MultiheadAttention, query: Tensor, key: Tensor,
+           bias: Tensor) -> Tensor:
+    r"""Runs a batch-first :obj:`attn` in calls that 32 bits can index."""
+    def run(query: Tensor, key: Tensor, bias: Optional[Tensor]) -> Tensor:
+        return attn(query, key, key, bias, need_weights=False)[0]
+
+    # Recorded graphs must not depend on the sizes that they were recorded at.
+    if (not isinstance(query, Tensor) or query.dim() != 3 or is_compiling()
+            or torch.jit.is_tracing()):
+        return run(query, key, bias)
+
+    if query.size(0) == 0:  # PyTorch cannot reshape an empty mask.
+        return run(query, key, None)
+
+    scores_per_set = attn.num_heads * query.size(1) * key.size(1)
+    if query.size(0) * scores_per_set <= MAX_SCORES:
+        return run(query, key, bias)
+
+    step = max(MAX_SCORES // scores_per_set, 1)
+    return torch.cat(
+        list(map(run, query.split(step), key.split(step), bias.split(step))))
