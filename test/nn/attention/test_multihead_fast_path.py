@@ -63,8 +63,8 @@ def test_block_without_keys_ignores_the_padding():
 
 @onlyCUDA
 def test_eval_beyond_32_bits_of_scores():
-    if torch.cuda.mem_get_info()[0] < 24 * 2**30:
-        pytest.skip("Needs 24 GB of free GPU memory")
+    if torch.cuda.mem_get_info()[0] < 40 * 2**30:
+        pytest.skip("Needs 40 GB of free GPU memory")
     pool = aggr.SetTransformerAggregation(50, num_encoder_blocks=2,
                                           num_decoder_blocks=2, heads=2)
     model = GraphSAGE(50, 50, num_layers=2, out_channels=5, aggr=pool)
