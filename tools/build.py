@@ -85,8 +85,10 @@ class CleanWheel(bdist_wheel):
 
 class RefuseEditable(Command):
     """An editable install has no edited tree, so it would give stock PyG."""
+    user_options = [('dist-dir=', 'd', ''), ('no-deps', 'N', '')]
+
     def initialize_options(self) -> None:
-        self.dist_dir = None
+        self.dist_dir = self.no_deps = None
 
     def finalize_options(self) -> None:
         raise SetupError(
