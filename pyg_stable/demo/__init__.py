@@ -1,0 +1,1 @@
+"""`pyg-stable demo`: each fault, on stock PyG and on the fork."""
