@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV ?= .venv
+TORCH ?= torch==2.13.0
+CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+
+OLDEST := .venv-oldest
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+READY := $(VENV)/.ready
+
+.PHONY: help install demo test test-oldest lint work save check
+
+help: ## List these commands
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1	\2/p' Makefile | expand -t 20
+
+demo: install ## Show each fault on stock and on the fork (DATA=DIR: real sets)
+	@$(BIN)/pyg-stable demo $(if $(DATA),--data $(call quote,$(DATA)))
+
+test: install ## Run the tests against the built package (ARGS= for pytest)
+	$(BIN)/pytest $(ARGS)
+
+test-oldest: $(OLDEST)/conda-meta/.created ## The same on PyTorch 2.5.1 with the extensions
+	$(MAKE) test VENV=$(OLDEST) TORCH=
+
+lint: $(READY) ## Run ruff and mypy
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+
+work: $(READY) ## Lay out the work tree in .work
+	@$(BIN)/python -m tools work
+
+save: $(READY) ## Save the work tree's commits as patches
+	@$(BIN)/python -m tools save
+
+check: $(READY) ## Check the patches
+	@$(BIN)/python -m tools check
+
+install: $(READY) ## Build the wheel and install it in .venv, beside stock
+	rm -rf dist
+	$(PIP) wheel --no-deps --no-build-isolation --wheel-dir dist .
+	$(PIP) install --no-deps --force-reinstall dist/*.whl
+
+$(READY): requirements-dev.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(PIP) install $(if $(TORCH),'$(TORCH)') -r requirements-dev.txt
+	touch $@
+
+$(OLDEST)/conda-meta/.created:
+	@test -n '$(CONDA)' || { echo 'This needs micromamba, mamba or conda on the PATH.' >&2; exit 1; }
+	rm -rf $(OLDEST)
+	$(CONDA) create --quiet --yes --prefix '$(CURDIR)/$(OLDEST)' --override-channels --channel conda-forge \
+		python=3.10 'pytorch=2.5.1=cpu*' pytorch_scatter pytorch_sparse pip
+	touch $@
+
+quote = '$(subst ','\'',$(1))'

@@ -1,0 +1,105 @@
+import email
+import zipfile
+
+import pytest
+
+from tools.base import REQUIREMENT as STOCK
+
+RUN_A_LAYER = '''
+import importlib.metadata, torch, torch_geometric
+from torch_geometric.amp import GradScaler
+conv = torch_geometric.nn.GCNConv(2, 3)
+assert 'gcn_conv_GCNConv_propagate' in conv.propagate.__module__
+assert conv(torch.ones(2, 2), torch.tensor([[0], [1]])).shape == (2, 3)
+print(torch_geometric.__version__,
+      *map(importlib.metadata.version, ['torch_geometric', 'torch-geometric']))
+'''
+
+
+@pytest.mark.parametrize('tool', ['pip', 'uv'])
+@pytest.mark.parametrize('kind', ['wheel', 'sdist', 'git'])
+def test_every_source_installs_the_same_tree(env, sources, kind, tool):
+    env.install(sources[kind], tool=tool)
+    assert env.selected() == 'fork'
+    with zipfile.ZipFile(sources['wheel']) as wheel:
+        for name in wheel.namelist():
+            if '.dist-info/' not in name:
+                assert (env.site / name).read_bytes() == wheel.read(name)
+    version = env.run(env.folder / 'bin' / 'pyg-stable', '--version').stdout
+    assert version.startswith('pyg-stable ')
+
+
+def test_it_runs_and_answers_version_checks_without_stock(env, sources):
+    env.install(sources['wheel'])
+    assert env.run('-c', RUN_A_LAYER).stdout.split() == ['2.8.1'] * 3
+
+
+@pytest.mark.parametrize('tool', ['pip', 'uv'])
+@pytest.mark.parametrize('stock_first', [True, False])
+def test_it_wins_over_stock(env, sources, monkeypatch, stock_first, tool):
+    for package in [STOCK, sources['wheel']][::1 if stock_first else -1]:
+        env.install(package, tool=tool)
+    assert env.selected() == 'fork'
+    monkeypatch.setenv('PYG_STABLE', '0')
+    assert env.selected() == 'stock'
+
+
+@pytest.mark.parametrize('removed,left,folder', [
+    ('pyg-stable', 'stock', 'torch_geometric'),
+    ('torch-geometric', 'fork', 'pyg_stable'),
+])
+def test_uninstalling_one_leaves_the_other(env, sources, removed, left,
+                                           folder):
+    env.install(STOCK, sources['wheel'])
+    files = set((env.site / folder).rglob('*.py'))
+    env.uninstall(removed)
+    assert env.selected() == left
+    assert set((env.site / folder).rglob('*.py')) == files
+
+
+def test_selecting_an_absent_stock_names_the_cure(env, sources, monkeypatch):
+    env.install(sources['wheel'])
+    monkeypatch.setenv('PYG_STABLE', '0')
+    result = env.run('-c', 'import torch_geometric', check=False)
+    assert 'pip install torch-geometric' in result.stderr
+
+
+def test_it_runs_from_a_target_folder(env, sources, monkeypatch, tmp_path):
+    env.install('--target', tmp_path / 'target', sources['wheel'])
+    monkeypatch.setenv('PYTHONPATH', str(tmp_path / 'target'))
+    assert env.run('-c', RUN_A_LAYER).stdout.split() == ['2.8.1'] * 3
+
+
+def test_the_wheel_has_upstreams_licence_and_requirements(sources):
+    with zipfile.ZipFile(sources['wheel']) as wheel:
+        licence = wheel.read('pyg_stable/_fork/upstream-info/LICENSE')
+        name, = (name for name in wheel.namelist()
+                 if name.endswith('.dist-info/METADATA'))
+        metadata = email.message_from_bytes(wheel.read(name))
+    assert b'PyG Team' in licence
+    required = metadata.get_all('Requires-Dist')
+    assert {'torch>=2.5', 'numpy', 'scipy', 'jinja2'} <= set(required)
+    assert 'torch-sparse; extra == "extensions"' in required
+    assert not any('geometric' in line for line in required)
+
+
+def test_an_editable_install_is_refused(env, project):
+    result = env.build_and_install('--editable', project, check=False)
+    assert result.returncode != 0
+    assert "without '-e'" in result.stdout + result.stderr
+
+
+def test_files_of_an_older_build_are_not_shipped(env, project):
+    stale = project / 'build' / 'lib' / 'pyg_stable' / 'stale.py'
+    stale.parent.mkdir(parents=True)
+    stale.touch()
+    env.build_and_install(project)
+    assert not (env.site / 'pyg_stable' / 'stale.py').exists()
+
+
+def test_overlapping_patches_stop_the_build(env, project):
+    text = (project / 'patches' / 'softmax-stability.patch').read_text()
+    (project / 'patches' / 'twin.patch').write_text(text)
+    result = env.build_and_install(project, check=False)
+    assert result.returncode != 0
+    assert 'patches/twin.patch' in result.stdout + result.stderr
