@@ -8,19 +8,20 @@ from torch_geometric.nn.pool.select import SelectOutput
 
 # A new process each, since TorchScript remembers what it has compiled.
 EAGER = """
+import os
 import traceback
 
 import torch
 
 compilers = {'_jit_script_compile', '_jit_script_class_compile',
              '_create_function_from_trace'}
-callers = []
+callers, inside_torch = [], torch.__path__[0] + os.sep
 
 def watch(name, compiler):
     def watched(*args, **kwargs):
         # Extensions such as `torch_sparse` script their own functions.
         frames = [frame.filename for frame in traceback.extract_stack()[:-1]]
-        caller = [f for f in frames if not f.startswith(torch.__path__[0])][-1]
+        caller = [f for f in frames if not f.startswith(inside_torch)][-1]
         if 'torch_geometric' in caller:
             callers.append(caller)
         return compiler(*args, **kwargs)
