@@ -49,7 +49,7 @@ $(OLDEST)/conda-meta/.created:
 	@test -n '$(CONDA)' || { echo 'This needs micromamba, mamba or conda on the PATH.' >&2; exit 1; }
 	rm -rf $(OLDEST)
 	$(CONDA) create --quiet --yes --prefix '$(CURDIR)/$(OLDEST)' --override-channels --channel conda-forge \
-		python=3.10 'pytorch=2.5.1=cpu*' pytorch_scatter pytorch_sparse pip
+		python=3.11 'pytorch=2.5.1=cpu*' pytorch_scatter pytorch_sparse pip
 	touch $@
 
 quote = '$(subst ','\'',$(1))'
