@@ -13,6 +13,7 @@ from tools.base import (
     join_lines,
     tree_digest,
 )
+from tools.imports import import_statements, merge_imports
 from tools.patch import Hunk, Patch, load_patches, place_digest
 
 _REINSTALL = f"pip install --force-reinstall --no-deps '{REQUIREMENT}'"
@@ -70,8 +71,11 @@ def apply_patches(base: Base, patches: list[Patch]) -> Tree:
         for first, second in itertools.pairwise(file_edits):
             _verify_apart(first, second)
         lines = base.lines(path)
-        for _, hunk in reversed(file_edits):
-            lines[hunk.start:hunk.stop] = hunk.lines
+        places = defaultdict(list)
+        for _, hunk in file_edits:
+            places[hunk.start, hunk.stop].append(hunk.lines)
+        for (start, stop), additions in reversed(places.items()):
+            lines[start:stop] = merge_imports(additions)
         edited[path] = join_lines(lines)
     return edited
 
@@ -97,10 +101,11 @@ def _verify_place(base: Base, patch: Patch, hunk: Hunk) -> None:
 
 def _verify_apart(first: Edit, second: Edit) -> None:
     (patch_a, a), (patch_b, b) = first, second
-    # Two insertions at one point have an order only through `Requires:`.
+    # Only imports and `Requires:` give an order to insertions at one point.
     same_point = a.start == a.stop == b.start == b.stop
-    if b.start < a.stop or (same_point
-                            and patch_a.name not in patch_b.requires):
+    is_ordered = (patch_a.name in patch_b.requires
+                  or import_statements(a.lines + b.lines) is not None)
+    if b.start < a.stop or (same_point and not is_ordered):
         raise ForkError(f"{patch_a.path} ({a.place}) and {patch_b.path} "
                         f"({b.place}) overlap in {a.path}. Move the shared "
                         f"edit into one of them.")

@@ -25,8 +25,8 @@ def save(work: WorkTree, base: Base) -> list[str]:
         if content != work.git('show', f'HEAD:{PACKAGE}{path}'):
             raise ForkError(
                 f"Two patches add lines at one point of {path}, and these "
-                f"would change places. Put the lines of the required patch "
-                f"first.")
+                f"would change places. Sort them if they are imports, or put "
+                f"the lines of the required patch first.")
 
     files: Tree = {}
     for patch in patches:

@@ -86,3 +86,16 @@ def test_an_edit_in_the_repository_is_never_overwritten(fork):
     with pytest.raises(ForkError, match='test_one.py was changed both'):
         fork.save()
     assert test.read_text() == 'ours'
+
+
+def test_independent_patches_add_imports_at_one_point(fork):
+    fork.add_patch('one', 'class Layer',
+                   'from b import (\n    y,\n)\nclass Layer')
+    fork.edit('from b', 'from a import x\nfrom b')
+    fork.add_patch('two', 'class Layer', 'from c import z\nclass Layer')
+    fork.save()
+    fork.work.lay_out(fork.base)
+    text = (fork.work.path / 'torch_geometric' / 'layer.py').read_text()
+    assert text.startswith('from a import x\nfrom b import (\n    y,\n)\n'
+                           'from c import z\nclass Layer')
+    assert 'Requires' not in fork.patch_text('two')
