@@ -84,7 +84,7 @@ def test_singleton_dimensions_take_a_flat_scatter(shape):
 
 @pytest.mark.parametrize('width', [1, 5])
 def test_ordered_sum_without_the_kernels_that_mps_lacks(monkeypatch, width):
-    for name in ['_orders_flat_scatter', '_has_embedding_bag']:
+    for name in ['_orders_flat_scatter', 'has_embedding_bag']:
         monkeypatch.setattr(f'torch_geometric._ordered.kernels.{name}',
                             lambda _: False)
     src = torch.randn(6, width, requires_grad=True)
@@ -183,20 +183,21 @@ def test_plan_is_reused_but_never_stale():
 def test_plan_cache_is_bounded():
     from torch_geometric._ordered.cache import PlanCache
 
-    cache = PlanCache(max_plans=3)
+    cache = PlanCache(limits=((3, 2**20), (10, 0)))
     first = cache.get(INDEX, 4)
     for size in range(5, 50):
         cache.get(INDEX, size)
         assert cache.get(INDEX, 4) is first
     assert len(cache) == 3
 
-    cache = PlanCache(max_bytes=first.max_bytes)
+    cache = PlanCache(limits=((16, first.max_bytes), ))
     for index in [INDEX.flip(0), INDEX, INDEX.repeat(2)]:
         cache.get(index, 4)
     assert len(cache) == 1
 
     _, pad, unsort = first.buckets
-    held = [first.index, first.order, first.ptr, *pad, *unsort]
+    held = [first.index, first.order, first.rank, first.ptr, first.count]
+    held += [first.neighbours(first), *pad, *unsort]
     assert sum(tensor.nbytes for tensor in held) <= first.max_bytes
 
 

@@ -13,44 +13,64 @@ class PlanCache:
 
     Identity would not do: layers build a new index at each call, and an edit
     through NumPy leaves no trace on the tensor.
+
+    Args:
+        limits: Pairs of a number of plans and a number of bytes. The cache
+            stays within one of them: a few large plans for full graphs, or
+            many small ones for the relations of a heterogeneous graph.
     """
-    def __init__(self, max_plans: int = 16, max_bytes: int = 2**29) -> None:
-        self.max_plans = max_plans
-        self.max_bytes = max_bytes
+    def __init__(
+        self,
+        limits: tuple[tuple[int, int], ...] = ((16, 2**30), (256, 2**26)),
+    ) -> None:
+        self.limits = limits
         self.reset()
 
     def reset(self) -> None:
         # A new lock, since a forked child may inherit one that is held.
         self._lock = threading.Lock()
-        self._keys: dict[Plan, tuple] = {}  # The least recently used first.
+        self._plans: dict[tuple, Plan] = {}  # The least recently used first.
+        self._bytes = 0
 
     def __len__(self) -> int:
-        return len(self._keys)
+        return len(self._plans)
 
     def get(self, index: Tensor, size: int) -> Plan:
-        stream = torch.cuda.current_stream(
-            index.device) if index.is_cuda else None
-        key = (index.device, stream, index.dtype, index.numel(), size)
-
-        with self._lock:
-            candidates = [p for p, k in self._keys.items() if k == key]
-        for plan in reversed(candidates):
-            if torch.equal(plan.index, index):
-                break
-        else:
-            plan = Plan.build(index, size)
-
-        if plan.max_bytes <= self.max_bytes:
-            self._keep(plan, key)
+        key = _key(index, size)
+        plan = self._plans.get(key)
+        if plan is None or not _equal(plan.index, index):
+            plan = Plan(index, size)
+        if self._fits(1, plan.max_bytes):
+            self._keep(key, plan)
         return plan
 
-    def _keep(self, plan: Plan, key: tuple) -> None:
+    def _keep(self, key: tuple, plan: Plan) -> None:
         with self._lock:
-            self._keys.pop(plan, None)
-            self._keys[plan] = key
-            while (len(self._keys) > self.max_plans
-                   or sum(p.max_bytes for p in self._keys) > self.max_bytes):
-                del self._keys[next(iter(self._keys))]
+            # Plans of one key are of one size.
+            if self._plans.pop(key, None) is None:
+                self._bytes += plan.max_bytes
+            self._plans[key] = plan
+            while not self._fits(len(self._plans), self._bytes):
+                oldest = self._plans.pop(next(iter(self._plans)))
+                self._bytes -= oldest.max_bytes
+
+    def _fits(self, num_plans: int, num_bytes: int) -> bool:
+        return any(num_plans <= max_plans and num_bytes <= max_bytes
+                   for max_plans, max_bytes in self.limits)
+
+
+def _key(index: Tensor, size: int) -> tuple:
+    stream = torch.cuda.current_stream(index.device) if index.is_cuda else None
+    samples = index[::index.numel() // 32 + 1].tolist()
+    return (index.device, stream, index.dtype, index.numel(), size, *samples)
+
+
+def _equal(ours: Tensor, theirs: Tensor) -> bool:
+    if ours is theirs:
+        return True
+    if ours.is_cpu:  # NumPy compares three times as fast.
+        return bool((ours.numpy() == theirs.numpy()).all())
+    return torch.equal(ours, theirs)
 
 
 PLANS = PlanCache()

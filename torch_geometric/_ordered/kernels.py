@@ -3,7 +3,6 @@ import math
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 import torch_geometric.typing
@@ -26,6 +25,28 @@ def from_rows(rows: Tensor, like: Tensor, dim: int) -> Tensor:
     return rows.to(like.dtype).view(shape).movedim(0, dim).contiguous()
 
 
+def gather_rows(rows: Tensor, index: Tensor) -> Tensor:
+    # Backward may be batched or compiled even where forward was not.
+    if runs_eagerly(rows):
+        return Gather.apply(rows, 0, index)
+    return rows.index_select(0, index)
+
+
+def sum_rows(rows: Tensor, index: Tensor, size: int) -> Tensor:
+    if runs_eagerly(rows):
+        return SumRows.apply(rows, index, size)
+    return rows.new_zeros(size, *rows.shape[1:]).index_add(0, index, rows)
+
+
+def sum_bags(rows: Tensor, members: Tensor, ptr: Tensor,
+             weight: Tensor | None = None) -> Tensor:
+    r"""Adds up each run of :obj:`rows[members]` in order, with no copy."""
+    if members.dtype != ptr.dtype:
+        members, ptr = members.long(), ptr.long()
+    return torch.embedding_bag(rows.detach().contiguous(), members, ptr, False,
+                               0, False, weight, True)[0]
+
+
 class Gather(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, src: Tensor, dim: int, index: Tensor) -> Tensor:
@@ -36,12 +57,7 @@ class Gather(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         index, = ctx.saved_tensors
-        if not runs_eagerly(grad):
-            shape = list(grad.shape)
-            shape[ctx.dim] = ctx.size
-            out = grad.new_zeros(shape).index_add(ctx.dim, index, grad)
-            return out, None, None
-        sums = SumRows.apply(to_rows(grad, ctx.dim), index, ctx.size)
+        sums = sum_rows(to_rows(grad, ctx.dim), index, ctx.size)
         return from_rows(sums, grad, ctx.dim), None, None
 
 
@@ -57,17 +73,14 @@ class SumRows(torch.autograd.Function):
             return out
 
         plan = PLANS.get(index, size)
-        if rows.numel() == 0 or not _has_embedding_bag(rows):
+        if rows.numel() == 0 or not has_embedding_bag(rows):
             return reduce_buckets(rows, plan, 'sum')
-        return F.embedding_bag(plan.order, rows.contiguous(), plan.ptr,
-                               mode='sum', include_last_offset=True)
+        return sum_bags(rows, plan.order, plan.ptr)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
         index, = ctx.saved_tensors
-        if not runs_eagerly(grad):
-            return grad.index_select(0, index), None, None
-        return Gather.apply(grad, 0, index), None, None
+        return gather_rows(grad, index), None, None
 
 
 class MoveRows(torch.autograd.Function):
@@ -113,7 +126,7 @@ def _orders_flat_scatter(device: torch.device) -> bool:
     return device.type in ('cpu', 'cuda')  # MPS raises instead.
 
 
-def _has_embedding_bag(rows: Tensor) -> bool:
+def has_embedding_bag(rows: Tensor) -> bool:
     if rows.is_complex():
         return False
     if rows.device.type == 'mps':

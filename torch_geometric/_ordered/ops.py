@@ -41,6 +41,8 @@ def take(src: Tensor, key: Tensor) -> Tensor:
                 key = key.nonzero().view(-1)
             if use_ordered(src, key):
                 return Gather.apply(src, 0, _unwrap(key))
+        if _is_flat_lookup(src, key):
+            return _look_up(src, key)
     return src[key]
 
 
@@ -56,8 +58,8 @@ def ordered_scatter(src: Tensor, index: Tensor, dim: int, size: int,
     if reduce in ('sum', 'add', 'mean'):
         rows = SumRows.apply(to_rows(src, dim), index, size)
         if reduce == 'mean':
-            count = PLANS.get(index, size).ptr.diff()
-            rows = rows / count.clamp_(min=1).view(-1, 1)
+            count = PLANS.get(index, size).count
+            rows = rows / count.clamp(min=1).view(-1, 1)
     elif reduce in _DENSE_REDUCTIONS:
         rows = reduce_buckets(to_rows(src, dim), PLANS.get(index, size),
                               _DENSE_REDUCTIONS[reduce])
@@ -70,6 +72,19 @@ def _is_differentiated(src: Tensor) -> bool:
     return (not is_compiling() and torch.are_deterministic_algorithms_enabled()
             and isinstance(src, Tensor) and src.requires_grad
             and torch.is_grad_enabled())
+
+
+def _is_flat_lookup(src: Tensor, key: Tensor) -> bool:
+    return (not is_compiling() and runs_eagerly(src) and runs_eagerly(key)
+            and src.is_cpu and key.is_cpu and src.dim() == key.dim() == 1
+            and key.dtype in (torch.int32, torch.int64))
+
+
+def _look_up(src: Tensor, key: Tensor) -> Tensor:
+    try:  # Faster, and its backward repeats on several threads.
+        return src.index_select(0, key)
+    except IndexError:
+        return src[key]  # This allows negative keys, and words the error.
 
 
 def _unwrap(index: Tensor) -> Tensor:

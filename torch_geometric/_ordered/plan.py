@@ -1,10 +1,16 @@
 r"""Plans: what the ordered kernels need to know about an index."""
 import functools
-from dataclasses import dataclass
-from typing import NamedTuple
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
+
+T = TypeVar('T')
+
+_SERIALS = itertools.count()
 
 
 class Injection(NamedTuple):
@@ -23,44 +29,98 @@ class Buckets(NamedTuple):
     unsort: Injection  # From the buckets' rows to all groups.
 
 
-@dataclass(frozen=True, eq=False)
+class IndexOutOfRange(IndexError, RuntimeError):
+    r"""Plain gathers raise the first type, and plain scatters the second."""
+
+
+def _lazy(method: Callable[['Plan'], T]) -> 'functools.cached_property[T]':
+    # Outside inference mode, since training may reuse the plan.
+    return functools.cached_property(torch.inference_mode(False)(method))
+
+
 class Plan:
-    r"""The stable sort of an index into groups."""
-    index: Tensor  # A copy: the caller may edit theirs.
-    order: Tensor  # The elements, by group.
-    ptr: Tensor  # Where each group starts in `order`, and the last one ends.
+    r"""The stable sort of an index into :obj:`size` groups.
 
-    @classmethod
-    def build(cls, index: Tensor, size: int) -> 'Plan':
-        with torch.inference_mode(False):  # Training may reuse it.
-            index = index.clone()
-            groups, order = index.sort(stable=True)
-            # A row pointer would drop a bad index in silence.
-            for end in groups[:1].tolist() + groups[-1:].tolist():
-                if not 0 <= end < size:
-                    raise RuntimeError(
-                        f"index {end} is out of bounds for an output of size "
-                        f"{size}. Each index must lie in [0, {size})")
-            starts = torch.arange(size + 1, dtype=index.dtype,
-                                  device=index.device)
-            return cls(index, order, torch.searchsorted(groups, starts))
+    The range is checked at once. The rest is worked out on first use, so
+    inference never sorts for backward.
+    """
+    def __init__(self, index: Tensor, size: int) -> None:
+        # A row pointer would drop a bad index in silence.
+        for end in index.aminmax() if index.numel() > 0 else ():
+            if not 0 <= int(end) < size:
+                raise IndexOutOfRange(
+                    f"index {int(end)} is out of bounds for an output of size "
+                    f"{size}. Each index must lie in [0, {size})")
 
-    @property
-    def size(self) -> int:
-        return self.ptr.numel() - 1
+        with torch.inference_mode(False):
+            self.index = index.clone()  # The caller may edit theirs.
+        self.size = size
+        self.serial = next(_SERIALS)
+        self._neighbours = (-1, self.index)
 
     @property
     def max_bytes(self) -> int:
-        r"""The most memory that it can hold, buckets included."""
-        return 8 * (5 * self.index.numel() + 3 * self.ptr.numel())
+        r"""The most memory that it can come to hold."""
+        entries, groups = self.index.numel(), self.size + 1
+        return (32 * entries + 16 * groups +
+                (3 * entries + 2 * groups) * self._dtype.itemsize)
 
-    @functools.cached_property
+    @_lazy
+    def order(self) -> Tensor:
+        r"""The elements, by group."""
+        if self.index.is_cpu:
+            keys = self.index.numpy()
+            if (keys[:-1] <= keys[1:]).all():
+                return self._arange(keys.size)
+            if self.size <= 2**16:  # A radix sort with no start-up cost.
+                order = keys.astype(np.uint16).argsort(kind='stable')
+                return torch.from_numpy(order).to(self._dtype)
+        return self.index.to(self._dtype).argsort(stable=True).to(self._dtype)
+
+    @_lazy
+    def rank(self) -> Tensor:
+        r"""The place of each element in :attr:`order`."""
+        rank = torch.empty_like(self.order)
+        rank[self.order] = self._arange(rank.numel())
+        return rank
+
+    @_lazy
+    def count(self) -> Tensor:
+        r"""The size of each group."""
+        return self.ptr.diff()
+
+    @_lazy
+    def ptr(self) -> Tensor:
+        r"""Where each group starts in :attr:`order`, and the last one ends."""
+        if self.index.is_cpu:
+            ptr = np.zeros(self.size + 1, dtype=np.int64)
+            count = np.bincount(self.index.numpy(), minlength=self.size)
+            count.cumsum(out=ptr[1:])
+            return torch.from_numpy(ptr).to(self._dtype)
+        groups = self.index.index_select(0, self.order).to(self._dtype)
+        starts = self._arange(self.size + 1)
+        return torch.searchsorted(groups, starts).to(self._dtype)
+
+    def neighbours(self, other: 'Plan') -> Tensor:
+        r"""Returns the index of :obj:`other`, in this plan's order."""
+        serial, out = self._neighbours  # A reference would make a cycle.
+        if serial != other.serial:
+            with torch.inference_mode(False):
+                out = other.index.to(other._dtype).index_select(0, self.order)
+            self._neighbours = (other.serial, out)
+        return out
+
+    @property
+    def _dtype(self) -> torch.dtype:
+        fits = max(self.index.numel(), self.size + 1) < 2**31
+        return torch.int32 if fits else torch.int64
+
+    def _arange(self, end: int) -> Tensor:
+        return torch.arange(end, dtype=self._dtype, device=self.index.device)
+
+    @_lazy
     def buckets(self) -> Buckets:
-        with torch.inference_mode(False):
-            return self._build_buckets()
-
-    def _build_buckets(self) -> Buckets:
-        num_elements, count = self.index.numel(), self.ptr.diff()
+        num_elements, count = self.index.numel(), self.count
         shapes, members, slots = [], [], []
         for power in range((int(count.max()) - 1).bit_length() + 1):
             width = 2**power
@@ -69,7 +129,7 @@ class Plan:
                 continue
             rank = torch.arange(width, device=count.device)
             place = (self.ptr[groups] + rank).clamp_(max=num_elements - 1)
-            elements = self.order[place]
+            elements = self.order[place].long()
             elements.masked_fill_(rank >= count[groups], num_elements)
             shapes.append((groups.numel(), width))
             members.append(groups.view(-1))

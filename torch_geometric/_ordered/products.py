@@ -1,0 +1,94 @@
+r"""The sparse products, without autograd. Each head is worked on alone, which
+keeps its rows in the processor's cache.
+"""
+import functools
+import warnings
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from torch_geometric._ordered.kernels import sum_bags
+from torch_geometric._ordered.plan import Plan
+
+_VECTOR_WIDTH = 16  # `sampled_addmm` is several times slower on fewer.
+
+
+def spmm(x: Tensor, weight: Tensor | None, source: Plan,
+         target: Plan) -> Tensor:
+    r"""Sums :obj:`x[source] * weight` by target, from :obj:`[N, H, C]` and
+    :obj:`[E, H]`.
+    """
+    members = target.neighbours(source)
+    if weight is None:
+        out = sum_bags(x.flatten(1), members, target.ptr)
+        return out.view(target.size, *x.shape[1:])
+
+    outs = [
+        sum_bags(x[:, head], members, target.ptr,
+                 column.contiguous().index_select(0, target.order))
+        for head, column in enumerate(weight.detach().unbind(1))
+    ]
+    return _stack(outs)
+
+
+def sddmm(x_j: Tensor, x_i: Tensor, source: Plan, target: Plan) -> Tensor:
+    r"""Returns :obj:`(x_j[source] * x_i[target]).sum(-1)`."""
+    x_j, x_i = x_j.detach(), x_i.detach()
+    # PyTorch cuts off a matrix with more entries than places.
+    if (has_cpu_shortcuts(x_j)
+            and source.index.numel() <= source.size * target.size):
+        return _sampled_products(x_j, x_i, source, target)
+
+    step = block_size(x_j)
+    blocks = zip(source.index.split(step), target.index.split(step),
+                 strict=True)
+    return torch.cat([
+        x_j.index_select(0, j).mul_(x_i.index_select(0, i)).sum(-1)
+        for j, i in blocks
+    ])
+
+
+def block_size(x: Tensor) -> int:
+    r"""How many edges to work on at once, given the rows of their nodes."""
+    elements = 2**18 if x.is_cpu else 2**24
+    return max(elements // x[0].numel(), 2)
+
+
+def has_cpu_shortcuts(x: Tensor) -> bool:
+    return x.is_cpu
+
+
+def _sampled_products(x_j: Tensor, x_i: Tensor, source: Plan,
+                      target: Plan) -> Tensor:
+    # The CPU kernel visits each stored entry by itself, so it needs the
+    # columns neither sorted nor distinct.
+    _use_up_beta_warning()
+    members, ptr = target.neighbours(source), target.ptr
+    pattern = torch.sparse_csr_tensor(  #
+        ptr.to(members.dtype), members, x_j.new_zeros(members.numel()),
+        (target.size, source.size), device=x_j.device, check_invariants=False)
+
+    if x_j.size(2) < _VECTOR_WIDTH:
+        padding = (0, _VECTOR_WIDTH - x_j.size(2))
+        x_j, x_i = F.pad(x_j, padding), F.pad(x_i, padding)
+
+    outs = []
+    for head in range(x_j.size(1)):
+        torch.sparse.sampled_addmm(pattern, x_i[:, head].contiguous(),
+                                   x_j[:, head].contiguous().t(), out=pattern)
+        outs.append(pattern.values().index_select(0, target.rank))
+        pattern.values().zero_()  # `beta=0` would let a NaN pass on.
+    return _stack(outs)
+
+
+@functools.cache
+def _use_up_beta_warning() -> None:
+    # PyTorch warns at the first CSR tensor, which the user did not ask for.
+    with warnings.catch_warnings():
+        warnings.simplefilter('ignore')
+        torch.eye(1, device='cpu').to_sparse_csr()
+
+
+def _stack(heads: list[Tensor]) -> Tensor:
+    return heads[0].unsqueeze(1) if len(heads) == 1 else torch.stack(heads, 1)
