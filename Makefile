@@ -8,13 +8,16 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 READY := $(VENV)/.ready
 
-.PHONY: help install demo test test-oldest lint work save check
+.PHONY: help install demo bench test test-oldest lint work save check
 
 help: ## List these commands
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1	\2/p' Makefile | expand -t 20
 
 demo: install ## Show each fault on stock and on the fork (DATA=DIR: real sets)
 	@$(BIN)/pyg-stable demo $(if $(DATA),--data $(call quote,$(DATA)))
+
+bench: install ## Measure stock, the fork and DGL (DATA=DIR, DGL=PYTHON, ARGS=)
+	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(ARGS)
 
 test: install ## Run the tests against the built package (ARGS= for pytest)
 	$(BIN)/pytest $(ARGS)

@@ -1,5 +1,6 @@
 """Checks the real data sets, and copies them to where PyG may write."""
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 
 # The start of each file's SHA-256. See docs/data.md for their sources.
@@ -29,12 +30,13 @@ class DataError(Exception):
     """A data file is missing or damaged."""
 
 
-def copy_verified(source: Path, target: Path) -> None:
+def copy_verified(source: Path, target: Path,
+                  checksums: Mapping[str, str] = CHECKSUMS) -> None:
     if not source.is_dir():
         raise DataError(f"the data folder {source} does not exist or is not "
                         f"a folder. {_CURE}")
     problems = []
-    for name, expected in CHECKSUMS.items():
+    for name, expected in checksums.items():
         try:
             content = (source / name).read_bytes()
         except FileNotFoundError:

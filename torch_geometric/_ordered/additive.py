@@ -150,11 +150,11 @@ def _block_grads(ctx: Any, terms: _Terms, grad: Tensor) -> list[Any]:
 
 
 def _column_sums(rows: Tensor) -> Tensor:
-    # In pairs, so that the number of threads cannot change the order.
-    while rows.size(0) > 1:
-        half = rows.size(0) // 2
-        rows[:half] += rows[-half:]
-        rows = rows[:-half]
+    # A tree of runs, so that the number of threads cannot change the order.
+    while (size := rows.size(0)) > 1:
+        ptr = torch.arange(0, size + 256, 256, device=rows.device)
+        rows = sum_bags(rows, torch.arange(size, device=rows.device),
+                        ptr.clamp_(max=size))
     return rows[0]
 
 

@@ -21,7 +21,7 @@ class PlanCache:
     """
     def __init__(
         self,
-        limits: tuple[tuple[int, int], ...] = ((16, 2**30), (256, 2**26)),
+        limits: tuple[tuple[int, int], ...] = ((16, 2**30), (256, 2**25)),
     ) -> None:
         self.limits = limits
         self.reset()

@@ -1,4 +1,5 @@
 r"""Plans: what the ordered kernels need to know about an index."""
+import contextlib
 import functools
 import itertools
 from collections.abc import Callable
@@ -23,7 +24,7 @@ class Injection(NamedTuple):
 
 
 class Buckets(NamedTuple):
-    r"""The groups, each padded to the next power of two and sorted by that."""
+    r"""The groups, in dense blocks of one width each."""
     shapes: list[tuple[int, int]]  # The number of groups, and their width.
     pad: Injection  # From elements to the slots of all buckets.
     unsort: Injection  # From the buckets' rows to all groups.
@@ -34,8 +35,19 @@ class IndexOutOfRange(IndexError, RuntimeError):
 
 
 def _lazy(method: Callable[['Plan'], T]) -> 'functools.cached_property[T]':
-    # Outside inference mode, since training may reuse the plan.
-    return functools.cached_property(torch.inference_mode(False)(method))
+    @functools.wraps(method)
+    def build(plan: 'Plan') -> T:
+        with _for_training():
+            return method(plan)
+
+    return functools.cached_property(build)
+
+
+def _for_training() -> contextlib.AbstractContextManager:
+    # Training may reuse a plan, and cannot use tensors of inference mode.
+    if torch.is_inference_mode_enabled():
+        return torch.inference_mode(False)
+    return contextlib.nullcontext()
 
 
 class Plan:
@@ -46,17 +58,20 @@ class Plan:
     """
     def __init__(self, index: Tensor, size: int) -> None:
         # A row pointer would drop a bad index in silence.
-        for end in index.aminmax() if index.numel() > 0 else ():
+        keys = index.numpy() if index.is_cpu else index  # Less overhead.
+        for end in (keys.min(), keys.max()) if len(keys) > 0 else ():
             if not 0 <= int(end) < size:
                 raise IndexOutOfRange(
                     f"index {int(end)} is out of bounds for an output of size "
                     f"{size}. Each index must lie in [0, {size})")
 
-        with torch.inference_mode(False):
+        with _for_training():
             self.index = index.clone()  # The caller may edit theirs.
         self.size = size
         self.serial = next(_SERIALS)
         self._neighbours = (-1, self.index)
+        fits = max(len(keys), size + 1) < 2**31
+        self._dtype = torch.int32 if fits else torch.int64
 
     @property
     def max_bytes(self) -> int:
@@ -105,34 +120,37 @@ class Plan:
         r"""Returns the index of :obj:`other`, in this plan's order."""
         serial, out = self._neighbours  # A reference would make a cycle.
         if serial != other.serial:
-            with torch.inference_mode(False):
+            with _for_training():
                 out = other.index.to(other._dtype).index_select(0, self.order)
             self._neighbours = (other.serial, out)
         return out
-
-    @property
-    def _dtype(self) -> torch.dtype:
-        fits = max(self.index.numel(), self.size + 1) < 2**31
-        return torch.int32 if fits else torch.int64
 
     def _arange(self, end: int) -> Tensor:
         return torch.arange(end, dtype=self._dtype, device=self.index.device)
 
     @_lazy
     def buckets(self) -> Buckets:
-        num_elements, count = self.index.numel(), self.count
-        shapes, members, slots = [], [], []
-        for power in range((int(count.max()) - 1).bit_length() + 1):
+        r"""The groups, each padded to the next power of two."""
+        runs = []
+        for power in range((int(self.count.max()) - 1).bit_length() + 1):
             width = 2**power
-            groups = ((count > width // 2) & (count <= width)).nonzero()
-            if groups.numel() == 0:
-                continue
-            rank = torch.arange(width, device=count.device)
-            place = (self.ptr[groups] + rank).clamp_(max=num_elements - 1)
+            fits = (self.count > width // 2) & (self.count <= width)
+            runs.append((fits.nonzero().view(-1), width))
+        return self.pad([run for run in runs if run[0].numel() > 0])
+
+    def pad(self, runs: list[tuple[Tensor, int]]) -> Buckets:
+        r"""Lays out some groups for each width, padded or cut to it."""
+        num_elements = self.index.numel()
+        shapes, members, slots = [], [], []
+        for groups, width in runs:
+            rank = torch.arange(width, device=groups.device)
+            place = (self.ptr[groups, None] + rank).clamp_(max=num_elements -
+                                                           1)
             elements = self.order[place].long()
-            elements.masked_fill_(rank >= count[groups], num_elements)
+            elements.masked_fill_(rank >= self.count[groups, None],
+                                  num_elements)
             shapes.append((groups.numel(), width))
-            members.append(groups.view(-1))
+            members.append(groups)
             slots.append(elements.view(-1))
 
         slot, member = torch.cat(slots), torch.cat(members)

@@ -339,8 +339,10 @@ def test_by_default_large_inputs_fuse(fuse):
     fuse(None)
     x, small = torch.ones(N, C), graph()
     assert builds_messages(lambda: nn.SimpleConv()(x, small))
-    large = small.repeat(1, 2000)
-    assert not builds_messages(lambda: nn.SimpleConv()(x, large))
+    large, x = small.repeat(1, 200), torch.ones(N, 64)
+    with OperationRecorder(refuse=lambda op: op.is_unordered):
+        out = nn.SimpleConv()(x, large)
+    assert out[:, 0].equal(large[1].bincount(minlength=N).float())
 
 
 def test_heterogeneous_models_fuse():

@@ -26,15 +26,13 @@ def gat_weights(layer: Any, edges: Edges, alpha_j: Tensor,
         if edge_term is None:
             return None
 
-    scores = edges.at_source(alpha_j)
-    if alpha_i is not None:
-        scores = scores + edges.at_target(alpha_i)
+    scores = _sum_of_ends(edges, alpha_j, alpha_i)
     if edge_term is not None:
         edge_attr, weight = edge_term
         weight = weight.view(layer.heads, layer.out_channels, -1)
         weight = (layer.att_edge.view(layer.heads, -1, 1) * weight).sum(1)
         scores = scores + F.linear(edge_attr, weight)
-    alpha = edges.softmax(F.leaky_relu(scores, layer.negative_slope))
+    alpha = edges.softmax(_leaky_relu_(scores, layer.negative_slope))
     return _dropout(layer, alpha.to(_sum_dtype(scores)))
 
 
@@ -93,7 +91,7 @@ def fa_messages(layer: Any, edges: Edges, x_j: Tensor, alpha_j: Tensor,
     if (edge_weight is None or edge_weight.shape != (edges.num_edges, )
             or not _has_nodes(layer, edges, 2, alpha_j, alpha_i)):
         return None
-    scores = edges.at_source(alpha_j) + edges.at_target(alpha_i)
+    scores = _sum_of_ends(edges, alpha_j, alpha_i)
     layer._alpha = scores.tanh().view(-1)
     weight = _dropout(layer, layer._alpha) * edge_weight
     return edges.aggregate(x_j[:, None], weight[:, None]).squeeze(1)
@@ -103,8 +101,8 @@ def han_messages(layer: Any, edges: Edges, x_j: Tensor, alpha_i: Tensor,
                  alpha_j: Tensor) -> Tensor | None:
     if not _has_nodes(layer, edges, 2, alpha_j, alpha_i):
         return None
-    scores = edges.at_source(alpha_j) + edges.at_target(alpha_i)
-    alpha = edges.softmax(F.leaky_relu(scores, layer.negative_slope))
+    scores = _sum_of_ends(edges, alpha_j, alpha_i)
+    alpha = edges.softmax(_leaky_relu_(scores, layer.negative_slope))
     alpha = _dropout(layer, alpha.to(_sum_dtype(scores)))
     return edges.aggregate(x_j, alpha).flatten(1)
 
@@ -190,6 +188,19 @@ def _edge_term(layer: Any, edges: Edges,
             or not edge_attr.is_floating_point()):
         return None
     return edge_attr, lin.weight
+
+
+def _sum_of_ends(edges: Edges, source: Tensor,
+                 target: Tensor | None) -> Tensor:
+    if target is None:
+        return edges.at_source(source)
+    source = source.to(torch.promote_types(source.dtype, target.dtype))
+    return edges.at_source(source).add_(edges.at_target(target))
+
+
+def _leaky_relu_(scores: Tensor, slope: float) -> Tensor:
+    # Backward can tell the sign from the result only if the slope keeps it.
+    return F.leaky_relu(scores, slope, inplace=slope >= 0)
 
 
 def _sum_dtype(*factors: Tensor) -> torch.dtype:

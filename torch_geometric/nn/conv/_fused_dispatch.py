@@ -17,9 +17,10 @@ from torch_geometric._ordered.plan import IndexOutOfRange
 from torch_geometric.edge_index import EdgeIndex
 from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 
-# Below these, sorting new edges costs more than fusion saves.
-MIN_CHANNELS = 4
-MIN_ELEMENTS = 2**16
+# From these sizes of edges by channels on, fusion pays even on new edges.
+_MIN_ELEMENTS = 2**19
+_MIN_ELEMENTS_WITH_HEADS = 2**20
+_MIN_ELEMENTS_IF_NARROW = 2**23
 
 _GATHERS = ('_collect', '_lift', '_index_select', '_index_select_safe')
 
@@ -50,7 +51,7 @@ def propagate(layer: Any, base: type, edge_index: Any, size: list,
               kwargs: dict[str, Any], pairs_follow_flow: bool) -> Any:
     r"""Returns the result of :meth:`propagate`, or :obj:`None`."""
     twin = _find_twin(layer.message)
-    if twin is None:
+    if twin is None or not _is_wanted(layer, 'message', edge_index, kwargs):
         return None
 
     aggregation = layer.aggr_module
@@ -81,7 +82,9 @@ def edge_updater(layer: Any, base: type, edge_index: Any, size: list,
                               Any], pairs_follow_flow: bool) -> Tensor | None:
     r"""Returns the result of :meth:`edge_updater`, or :obj:`None`."""
     twin = _find_twin(layer.edge_update)
-    if (twin is None or layer._edge_update_forward_pre_hooks
+    if (twin is None
+            or not _is_wanted(layer, 'edge_update', edge_index, kwargs)
+            or layer._edge_update_forward_pre_hooks
             or layer._edge_update_forward_hooks
             or not _inherits(layer, base, _GATHERS)):
         return None
@@ -91,8 +94,7 @@ def edge_updater(layer: Any, base: type, edge_index: Any, size: list,
 
 def _find_twin(method: Any) -> Any:
     twin = getattr(method, '_twin', None)
-    if (twin is None or twin.method is not getattr(method, '__func__', None)
-            or torch_geometric.backend.use_fused_message_passing is False):
+    if twin is None or twin.method is not getattr(method, '__func__', None):
         return None
     return twin.compute
 
@@ -111,12 +113,12 @@ def _run(layer: Any, twin: Any, method: str, edge_index: Any, size: list,
          kwargs: dict[str, Any], pairs_follow_flow: bool) -> Tensor | None:
     if isinstance(edge_index, EdgeIndex):
         edge_index = edge_index.as_tensor()
-    if (not runs_eagerly(edge_index)
+    if (not runs_eagerly(edge_index) or edge_index.numel() == 0
             or edge_index.dtype not in (torch.int32, torch.int64)):
         return None
 
     i, j = (1, 0) if layer.flow == 'source_to_target' else (0, 1)
-    size, arguments, channels, num_sources = list(size), {}, 0, 0
+    size, arguments, num_sources = list(size), {}, 0
     for name in layer.inspector.get_param_names(method):
         if name in layer.special_args:
             continue
@@ -140,20 +142,14 @@ def _run(layer: Any, twin: Any, method: str, edge_index: Any, size: list,
             if value is not None:
                 if not _is_covered(value, edge_index, True):
                     return None
-                num_nodes = value.size(layer.node_dim)
-                channels = max(channels, value.numel() // num_nodes)
                 if name.endswith('_j'):
-                    num_sources = num_nodes
+                    num_sources = value.size(layer.node_dim)
         elif isinstance(value, Tensor):
             if not _is_covered(value, edge_index, False):
                 return None
         arguments[name] = value
 
     if num_sources == 0:
-        return None
-    if method == 'edge_update':  # The messages that follow share the plans.
-        channels = max(channels, layer.heads * layer.out_channels)
-    if not _pays(edge_index, channels):
         return None
 
     num_targets = size[j] if size[i] is None else size[i]
@@ -174,10 +170,32 @@ def _is_covered(value: Any, edge_index: Tensor, is_feature: bool) -> bool:
             and (value.is_floating_point() or not is_feature))
 
 
-def _pays(edge_index: Tensor, channels: int) -> bool:
-    num_edges = edge_index.size(1)
-    if (torch_geometric.backend.use_fused_message_passing
-            or torch.are_deterministic_algorithms_enabled()):
-        return num_edges > 0
-    return (edge_index.is_cpu and channels >= MIN_CHANNELS
-            and num_edges * channels >= MIN_ELEMENTS)
+def _is_wanted(layer: Any, method: str, edge_index: Any,
+               kwargs: dict[str, Any]) -> bool:
+    switch = torch_geometric.backend.use_fused_message_passing
+    if switch is not None:
+        return switch
+    if torch.are_deterministic_algorithms_enabled():
+        return True
+    if (type(edge_index) not in (Tensor, EdgeIndex) or not edge_index.is_cpu
+            or torch.jit.is_tracing()):
+        return False
+
+    channels = _channels(layer, method, kwargs)
+    elements, heads = edge_index.size(1) * channels, vars(layer).get('heads')
+    if not isinstance(elements, int):  # A symbolic size must not be compared.
+        return False
+    if channels < 16 * (heads if isinstance(heads, int) else 1):
+        return channels >= 8 and elements >= _MIN_ELEMENTS_IF_NARROW
+    return elements >= (_MIN_ELEMENTS_WITH_HEADS if heads else _MIN_ELEMENTS)
+
+
+def _channels(layer: Any, method: str, kwargs: dict[str, Any]) -> int:
+    if method == 'edge_update':  # The messages that follow share the plans.
+        return layer.heads * layer.out_channels
+    for name in layer.inspector.get_param_names(method):
+        x = kwargs.get(name[:-2]) if name.endswith('_j') else None
+        x = x[0] if isinstance(x, (tuple, list)) and len(x) > 0 else x
+        if isinstance(x, Tensor) and runs_eagerly(x):
+            return x.numel() // max(x.size(layer.node_dim), 1)
+    return 0

@@ -1,0 +1,129 @@
+"""Runs each case on each system in turn, and writes the report."""
+import argparse
+import dataclasses
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchmark import report
+from benchmark.cases import Case, all_cases
+from benchmark.graphs import write_graphs
+from pyg_stable.demo.datafiles import DataError
+
+
+class Worker:
+    def __init__(self, python: str, library: str, folder: Path,
+                 **variables: str) -> None:
+        # Outside the checkout, whose `torch_geometric` is only our modules.
+        launch = ('import runpy, sys; sys.path.append(sys.argv.pop(1)); '
+                  "runpy.run_module('benchmark.worker', run_name='__main__')")
+        root = Path(__file__).resolve().parent.parent
+        self.process = subprocess.Popen(
+            [python, '-c', launch, root, library, folder], cwd=folder,
+            env={**os.environ, **variables}, text=True, stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE)  # yapf: disable
+        self.about = self._read()
+
+    def measure(self, case: Case, system: str) -> dict[str, Any]:
+        request = {'case': dataclasses.asdict(case), 'system': system}
+        print(json.dumps(request), file=self.process.stdin, flush=True)
+        return self._read()
+
+    def _read(self) -> dict[str, Any]:
+        assert self.process.stdout is not None
+        if not (line := self.process.stdout.readline()):
+            sys.exit('bench: a worker stopped. Its error is above.')
+        return json.loads(line)
+
+
+def start_workers(folder: Path, dgl: str | None) -> dict[str, Worker]:
+    stock = Worker(sys.executable, 'torch_geometric', folder, PYG_STABLE='0')
+    fork = Worker(sys.executable, 'torch_geometric', folder,
+                  CUBLAS_WORKSPACE_CONFIG=':4096:8')
+    if stock.about['path'] == fork.about['path']:
+        sys.exit("bench: this needs stock and the fork. Run 'make bench'.")
+    workers = {'stock': stock, 'csr': stock, 'fork': fork, 'flag': fork}
+    if dgl is not None or find_spec('dgl') is not None:
+        workers['dgl'] = Worker(os.path.abspath(dgl or sys.executable), 'dgl',
+                                folder, DGLBACKEND='pytorch')
+    return workers
+
+
+def describe(workers: dict[str, Worker], is_real: bool) -> str:
+    info = Path('/proc/cpuinfo')
+    names = re.findall(r'model name\s*: (.*)',
+                       info.read_text() if info.exists() else '')
+    parts = [
+        f'{names[0] if names else platform.machine()}, {os.cpu_count()} cores',
+        f"PyG {workers['stock'].about['version']} on PyTorch "
+        f"{torch.__version__}"
+    ]
+    if torch.cuda.is_available():
+        parts.insert(1, torch.cuda.get_device_name())
+    if 'dgl' in workers:
+        parts.append(
+            'DGL {version} on PyTorch {torch}'.format(**workers['dgl'].about))
+    parts.append('the real data sets'
+                 if is_real else 'generated stand-ins for the named data sets')
+    return '; '.join(parts) + '.'
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser('bench', description=__doc__)
+    parser.add_argument('--data', type=Path, help='the real data sets')
+    parser.add_argument('--dgl', metavar='PYTHON', help='a Python with DGL')
+    parser.add_argument('--out', type=Path, default=Path('build/benchmark'))
+    parser.add_argument(
+        '--only', default='', metavar='REGEX',
+        help="picks cases by their label, such as 'layers cpu1 Cora'")
+    args = parser.parse_args()
+
+    labels = {
+        case:
+        f'{case.suite} {case.device}{case.threads} {case.graph} '
+        f'{case.model}'
+        for case in all_cases(torch.cuda.is_available())
+    }
+    cases = [case for case in labels if re.search(args.only, labels[case])]
+    if not cases:
+        parser.error(f"no case matches '{args.only}'")
+    if args.dgl is not None and not os.path.isfile(args.dgl):
+        parser.error(f"--dgl needs the path of a Python (got '{args.dgl}')")
+
+    results: report.Results = {}
+    with tempfile.TemporaryDirectory() as name:
+        try:
+            write_graphs(args.data, Path(name))
+        except DataError as error:
+            sys.exit(f'bench: {error}')
+        workers = start_workers(Path(name), args.dgl)
+        for case in cases:
+            results[case] = {
+                system: workers[system].measure(case, system)
+                for system in case.systems if system in workers
+            }
+            print(
+                labels[case],
+                *(f"| {system} {result.get('error') or report.cell(result)}"
+                  for system, result in results[case].items()), flush=True)
+
+    args.out.mkdir(parents=True, exist_ok=True)
+    report.write_tables(results, describe(workers, args.data is not None),
+                        args.out / 'benchmark.md')
+    report.write_plot(results, args.out / 'benchmark.svg')
+    print(f'Wrote {args.out}/benchmark.md')
+    if any('error' in row['fork'] for row in results.values()):
+        sys.exit('bench: the fork failed a case.')
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,59 @@
+"""What is measured, and on which systems."""
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+LAYERS = ('GCNConv', 'SAGEConv', 'GINConv', 'GATConv', 'GATv2Conv',
+          'TransformerConv')
+SYSTEMS = {
+    'stock': 'stock',
+    'csr': 'stock, CSR',
+    'dgl': 'DGL',
+    'fork': 'fork',
+    'flag': 'fork, deterministic',
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    suite: str
+    task: str  # A function of `tasks.py`.
+    graph: str
+    model: str
+    systems: tuple[str, ...]
+    threads: int = 1
+    device: str = 'cpu'
+    batch_size: int = 0
+
+
+def _layers(threads: int, device: str) -> Iterator[Case]:
+    for graph in ('Cora', 'Squirrel', 'Tolokers', 'Sparse'):
+        for layer in LAYERS:
+            yield Case('layers', 'layer', graph, layer, tuple(SYSTEMS),
+                       threads, device)
+
+
+def _epochs(threads: int, device: str) -> Iterator[Case]:
+    for graph in ('Cora', 'Squirrel', 'Tolokers'):
+        for layer in ('GCNConv', 'SAGEConv', 'GATConv'):
+            yield Case('epochs', 'node_epoch', graph, layer, tuple(SYSTEMS),
+                       threads, device)
+
+
+def _batches(threads: int, device: str) -> Iterator[Case]:
+    for graph, size in (('MUTAG', 32), ('PROTEINS', 32), ('PROTEINS', 128)):
+        for layer in LAYERS:
+            yield Case('batches', 'graph_epoch', graph, layer, tuple(SYSTEMS),
+                       threads, device, size)
+
+
+def all_cases(has_gpu: bool) -> Iterator[Case]:
+    machines = [(1, 'cpu'), (2, 'cpu'), *[(1, 'cuda')] * has_gpu]
+    for suite in (_layers, _epochs, _batches):
+        for machine in machines:
+            yield from suite(*machine)
+    for layer in LAYERS:
+        yield Case('new-edges', 'layer_on_new_edges', 'Squirrel', layer,
+                   ('stock', 'dgl', 'fork'))
+    for layer in LAYERS:
+        for graph in ('Squirrel', 'Squirrel x10'):
+            yield Case('growth', 'layer', graph, layer, ('fork', ))

@@ -1,0 +1,108 @@
+"""Turns measurements into the tables and the plot of the manual."""
+from pathlib import Path
+from typing import Any
+
+from benchmark.cases import SYSTEMS, Case
+
+Results = dict[Case, dict[str, dict[str, Any]]]
+
+TITLES = {
+    'layers': 'One layer, forward and backward',
+    'epochs': 'A full-graph training epoch',
+    'batches': 'An epoch of shuffled mini-batches',
+    'new-edges': 'One layer, with new edges at each step',
+    'growth': 'Ten times the nodes and edges',
+}
+
+
+def write_tables(results: Results, setting: str, path: Path) -> None:
+    lines = [
+        '# Benchmark results', '',
+        f'Written by `make bench`. {setting} Each cell is milliseconds / '
+        f'added peak MB. [Speed](speed.md#method) gives the method.'
+    ]
+    groups: dict[tuple[str, str], list[Case]] = {}
+    for case in results:
+        groups.setdefault((case.suite, _machine(case)), []).append(case)
+    for (suite, machine), cases in groups.items():
+        lines += ['', f'## {TITLES[suite]}: {machine}', '']
+        lines += _table({case: results[case] for case in cases})
+    path.write_text('\n'.join(lines) + '\n')
+
+
+def _machine(case: Case) -> str:
+    if case.device != 'cpu':
+        return 'GPU'
+    return '1 thread' if case.threads == 1 else f'{case.threads} threads'
+
+
+def _table(results: Results) -> list[str]:
+    used = {system for row in results.values() for system in row}
+    systems = [system for system in SYSTEMS if system in used]
+    rivals = [system for system in ('stock', 'dgl') if system in used]
+    rows = [[
+        'graph', 'model', *(SYSTEMS[system] for system in systems),
+        *(f'speed-up over {SYSTEMS[system]}' for system in rivals)
+    ]]
+    rows.append(['---'] * len(rows[0]))
+    for case, row in results.items():
+        batches = f', batches of {case.batch_size}' * bool(case.batch_size)
+        rows.append([
+            case.graph + batches, case.model,
+            *(cell(row.get(system, {})) for system in systems),
+            *(_speed_up(row, system) for system in rivals)
+        ])
+    return ['| ' + ' | '.join(row) + ' |' for row in rows]
+
+
+def cell(result: dict[str, Any]) -> str:
+    if 'seconds' not in result:
+        return result.get('error', '').split(':')[0]
+    milliseconds = 1000 * result['seconds']
+    return (f"{milliseconds:,.{int(milliseconds < 100)}f} / "
+            f"{result['megabytes']:,.0f}")
+
+
+def _speed_up(row: dict[str, dict[str, Any]], rival: str) -> str:
+    if not all('seconds' in row.get(name, {}) for name in (rival, 'fork')):
+        return ''
+    ratio = row[rival]['seconds'] / row['fork']['seconds']
+    return f'{ratio:.{2 if ratio < 2 else 1}f}'
+
+
+def write_plot(results: Results, path: Path) -> None:
+    import matplotlib
+    matplotlib.use('svg')
+    import matplotlib.pyplot as plt
+
+    cases = [
+        case for case in results
+        if (case.suite, _machine(case)) == ('layers', '1 thread')
+    ]
+    graphs = list(dict.fromkeys(case.graph for case in cases))
+    if not graphs:
+        return
+
+    plt.rcParams.update({'svg.fonttype': 'none', 'svg.hashsalt': 'fixed'})
+    figure, axes = plt.subplots(1, len(graphs), figsize=(11, 4), sharey=True,
+                                squeeze=False, layout='constrained')
+    for axis, graph in zip(axes[0], graphs, strict=True):
+        rows = {c.model: results[c] for c in cases if c.graph == graph}
+        for k, system in enumerate(('csr', 'dgl', 'fork')):
+            ratios = {
+                place + 0.27 * (k - 1):
+                row['stock']['seconds'] / row[system]['seconds']
+                for place, row in enumerate(rows.values()) if
+                'seconds' in row.get(system, {}) and 'seconds' in row['stock']
+            }
+            axis.barh(list(ratios), list(ratios.values()), 0.27,
+                      color=('0.7', 'C1', 'C0')[k], label=SYSTEMS[system])
+        axis.axvline(1, color='black', linewidth=0.8)
+        axis.set(title=graph, yticks=range(len(rows)), yticklabels=list(rows))
+    axes[0, 0].invert_yaxis()
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), ncols=3,
+                  loc='outside upper center', frameon=False)
+    figure.supxlabel(
+        'Speed-up over stock on edge_index: one layer, forward '
+        'and backward, one thread', fontsize='medium')
+    figure.savefig(path, metadata={'Date': None, 'Creator': None})

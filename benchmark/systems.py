@@ -1,0 +1,87 @@
+"""The same layers in each library, behind one interface."""
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+from torch.nn import Linear, Module
+
+HEADS = 4
+
+
+class System(Protocol):
+    def layer(self, name: str, inputs: int, outputs: int) -> Module:
+        ...
+
+    def graph(self, name: str, edge_index: Tensor, num_nodes: int) -> Any:
+        """Returns the edges in the form that layer `name` is given."""
+
+    def call(self, layer: Module, x: Tensor, graph: Any) -> Tensor:
+        ...
+
+    def pool(self, x: Tensor, batch: Tensor, size: int) -> Tensor:
+        ...
+
+
+class PyG:
+    def __init__(self, csr: bool) -> None:
+        import torch_geometric
+
+        self.pyg, self.csr = torch_geometric, csr
+
+    def layer(self, name: str, inputs: int, outputs: int) -> Module:
+        cls = getattr(self.pyg.nn, name)
+        if name == 'GINConv':
+            return cls(Linear(inputs, outputs))
+        if name in ('GCNConv', 'SAGEConv'):
+            return cls(inputs, outputs)
+        return cls(inputs, outputs // HEADS, HEADS)
+
+    def graph(self, name: str, edge_index: Tensor, num_nodes: int) -> Any:
+        if not self.csr:
+            return edge_index
+        return self.pyg.utils.to_torch_csr_tensor(edge_index.flip(0),
+                                                  size=num_nodes)
+
+    def call(self, layer: Module, x: Tensor, graph: Any) -> Tensor:
+        return layer(x, graph)
+
+    def pool(self, x: Tensor, batch: Tensor, size: int) -> Tensor:
+        return self.pyg.nn.global_add_pool(x, batch, size)
+
+
+class DGL:
+    def __init__(self) -> None:
+        import dgl
+        import dgl.nn
+
+        self.dgl = dgl
+
+    def layer(self, name: str, inputs: int, outputs: int) -> Module:
+        nn = self.dgl.nn
+        if name == 'GCNConv':
+            return nn.GraphConv(inputs, outputs)
+        if name == 'SAGEConv':
+            return nn.SAGEConv(inputs, outputs, 'mean')
+        if name == 'GINConv':
+            return nn.GINConv(Linear(inputs, outputs))
+        # The nearest to `TransformerConv` has one projection, not four.
+        cls = nn.DotGatConv if name == 'TransformerConv' else getattr(nn, name)
+        return cls(inputs, outputs // HEADS, HEADS, allow_zero_in_degree=True)
+
+    def graph(self, name: str, edge_index: Tensor, num_nodes: int) -> Any:
+        graph = self.dgl.graph(tuple(edge_index), num_nodes=num_nodes)
+        if name in ('GCNConv', 'GATConv', 'GATv2Conv'):  # As PyG's layers do.
+            graph = graph.add_self_loop()
+        return graph
+
+    def call(self, layer: Module, x: Tensor, graph: Any) -> Tensor:
+        return layer(graph, x).flatten(1)
+
+    def pool(self, x: Tensor, batch: Tensor, size: int) -> Tensor:
+        return x.new_zeros(size, x.size(1)).index_add_(0, batch, x)
+
+
+def load(name: str) -> System:
+    if name == 'flag':
+        torch.use_deterministic_algorithms(True)
+    return DGL() if name == 'dgl' else PyG(csr=name == 'csr')

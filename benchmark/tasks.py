@@ -1,0 +1,107 @@
+"""Each task sets itself up, then yields the steps that are timed."""
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn import Linear, Module, ModuleList
+
+from benchmark.cases import Case
+from benchmark.systems import System
+
+Graph = dict[str, Tensor]
+Steps = Iterator[Callable[[], None]]
+
+CHANNELS = 128
+HIDDEN = 64
+
+
+def _layer_step(system: System, case: Case, data: Graph) -> Callable:
+    module = system.layer(case.model, CHANNELS, CHANNELS).to(case.device)
+    x = torch.randn(len(data['x']), CHANNELS, device=case.device)
+    grad = torch.randn_like(x)
+
+    def step(graph: Any) -> None:
+        system.call(module, x.detach().requires_grad_(), graph).backward(grad)
+
+    return step
+
+
+def layer(system: System, case: Case, data: Graph) -> Steps:
+    step = _layer_step(system, case, data)
+    graph = system.graph(case.model, data['edge_index'], len(data['x']))
+    while True:
+        yield partial(step, graph)
+
+
+def layer_on_new_edges(system: System, case: Case, data: Graph) -> Steps:
+    step, size = _layer_step(system, case, data), len(data['x'])
+
+    def build_and_step(edge_index: Tensor) -> None:
+        step(system.graph(case.model, edge_index, size))
+
+    while True:
+        labels = torch.randperm(size, device=case.device)
+        yield partial(build_and_step, labels[data['edge_index']])
+
+
+class _Model(Module):
+    def __init__(self, system: System, name: str, data: Graph,
+                 depth: int) -> None:
+        super().__init__()
+        self.system = system
+        self.embed = Linear(data['x'].size(1), HIDDEN)
+        self.layers = ModuleList(
+            system.layer(name, HIDDEN, HIDDEN) for _ in range(depth))
+        self.head = Linear(HIDDEN, int(data['y'].max()) + 1)
+
+    def forward(self, x: Tensor, graph: Any) -> Tensor:
+        x = self.embed(x)
+        for module in self.layers:
+            x = self.system.call(module, x, graph).relu()
+        return x
+
+
+def _learn(optimizer: Any, logits: Tensor, y: Tensor) -> None:
+    optimizer.zero_grad()
+    F.cross_entropy(logits, y).backward()
+    optimizer.step()
+
+
+def node_epoch(system: System, case: Case, data: Graph) -> Steps:
+    model = _Model(system, case.model, data, depth=2).to(case.device)
+    optimizer = torch.optim.Adam(model.parameters())
+    graph = system.graph(case.model, data['edge_index'], len(data['x']))
+    while True:
+        yield lambda: _learn(optimizer, model.head(model(data['x'], graph)),
+                             data['y'])
+
+
+def graph_epoch(system: System, case: Case, data: Graph) -> Steps:
+    model = _Model(system, case.model, data, depth=3).to(case.device)
+    optimizer = torch.optim.Adam(model.parameters())
+
+    def epoch(batches: list[tuple[Tensor, ...]]) -> None:
+        for x, edge_index, batch, y in batches:
+            x = model(x, system.graph(case.model, edge_index, len(x)))
+            _learn(optimizer, model.head(system.pool(x, batch, len(y))), y)
+
+    while True:
+        yield partial(epoch, list(shuffled_batches(data, case.batch_size)))
+
+
+def shuffled_batches(data: Graph, size: int) -> Iterator[tuple[Tensor, ...]]:
+    """Collates outside the timing, which would dilute the layers' share."""
+    ptr, edges = data['ptr'], data['edge_index']
+    owner = torch.bucketize(edges[0], ptr, right=True) - 1
+    edges_of = (edges - ptr[owner]).split(owner.bincount().tolist(), dim=1)
+    x_of = data['x'].split(ptr.diff().tolist())
+
+    for ids in torch.randperm(len(x_of), device=ptr.device).split(size):
+        counts, members = ptr.diff()[ids], ids.tolist()
+        starts = counts.cumsum(0) - counts
+        shifted = [edges_of[i] + starts[k] for k, i in enumerate(members)]
+        yield (torch.cat([x_of[i] for i in members]), torch.cat(shifted, 1),
+               torch.repeat_interleave(counts), data['y'][ids])

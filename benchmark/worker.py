@@ -1,0 +1,96 @@
+"""Measures cases for one library: a JSON line in, a JSON line out.
+
+Each case runs in a forked child, so its peak memory is its own.
+"""
+import importlib
+import json
+import os
+import resource
+import sys
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+
+from benchmark import systems, tasks
+from benchmark.cases import Case
+
+MIN_STEPS = 3
+MIN_SECONDS = 0.6
+MAX_BYTES = 12 * 2**30  # Beyond this a case counts as out of memory.
+
+
+def measure(case: Case, system: str, folder: Path) -> dict[str, float]:
+    torch.set_num_threads(case.threads)
+    torch.manual_seed(0)
+    arrays = np.load(folder / f'{case.graph}.npz')
+    data = {key: torch.from_numpy(arrays[key]).to(case.device)
+            for key in arrays}  # yapf: disable
+    steps = getattr(tasks, case.task)(systems.load(system), case, data)
+
+    step, times = next(steps), list[float]()
+    before = _memory(case, peak=False)
+    while len(times) < MIN_STEPS or sum(times[1:]) < MIN_SECONDS:
+        start = _now(case)
+        step()
+        times.append(_now(case) - start)
+        if len(times) == MIN_STEPS:
+            added = _memory(case, peak=True) - before
+        step = next(steps)
+    return {'seconds': min(times[1:]), 'megabytes': added / 1e6}
+
+
+def _now(case: Case) -> float:
+    if case.device == 'cuda':
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def _memory(case: Case, peak: bool) -> int:
+    if case.device == 'cuda':
+        return (torch.cuda.max_memory_allocated()
+                if peak else torch.cuda.memory_allocated())
+    if not peak:
+        return psutil.Process().memory_info().rss
+    unit = 1 if sys.platform == 'darwin' else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def _answer(request: dict[str, Any], folder: Path) -> dict[str, Any]:
+    case = Case(**request['case'])
+    if sys.platform == 'linux' and case.device == 'cpu':
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
+    try:
+        return measure(case, request['system'], folder)
+    except Exception as error:
+        if isinstance(error, MemoryError) or 'allocate' in str(error):
+            return {'error': 'out of memory'}
+        return {'error': f'{type(error).__name__}: {error}'}
+
+
+def main(library: str, folder: Path) -> None:
+    warnings.simplefilter('ignore')
+    answers = os.fdopen(os.dup(1), 'w')
+    os.dup2(2, 1)  # Libraries print too.
+    module = importlib.import_module(library)
+    print(json.dumps({
+        'version': module.__version__,
+        'path': module.__file__,
+        'torch': torch.__version__,
+    }), file=answers, flush=True)  # yapf: disable
+
+    for line in sys.stdin:
+        if os.fork() == 0:
+            print(json.dumps(_answer(json.loads(line), folder)), file=answers,
+                  flush=True)
+            os._exit(0)
+        if os.wait()[1] != 0:
+            print(json.dumps({'error': 'crashed'}), file=answers, flush=True)
+
+
+if __name__ == '__main__':
+    main(sys.argv[1], Path(sys.argv[2]))
