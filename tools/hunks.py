@@ -41,7 +41,8 @@ class FileHistory:
                                                              edited))):
             for i in visible[start:stop]:
                 self._remove(self._lines[i], name)
-            at = visible[stop - 1] + 1 if stop > start else visible[start]
+            # Before any lines that are gone, since their stand-ins follow.
+            at = visible[stop - 1] + 1 if stop > 0 else 0
             self._lines[at:at] = [_Line(text, name) for text in added]
 
     def hunks(self, name: str) -> list[Hunk]:

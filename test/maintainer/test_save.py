@@ -99,3 +99,10 @@ def test_independent_patches_add_imports_at_one_point(fork):
     assert text.startswith('from a import x\nfrom b import (\n    y,\n)\n'
                            'from c import z\nclass Layer')
     assert 'Requires' not in fork.patch_text('two')
+
+
+def test_a_line_stays_above_another_patchs_replacement(fork):
+    fork.add_patch('one', 'second = first * 2', 'second = first * 5')
+    fork.add_patch('two', 'x + 1\n', 'x + 1\n        first += 1\n')
+    fork.save()
+    assert '@@ insert after 3 ' in fork.patch_text('two')
