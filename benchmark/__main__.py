@@ -58,6 +58,17 @@ def start_workers(folder: Path, dgl: str | None) -> dict[str, Worker]:
     return workers
 
 
+def measure(workers: dict[str, Worker], case: Case) -> dict[str, Any]:
+    """Returns each system's fastest round."""
+    systems = [system for system in case.systems if system in workers]
+    rounds = [[workers[system].measure(case, system) for system in systems]
+              for _ in range(case.rounds)]
+    return {
+        system: min(results, key=lambda result: result.get('seconds', 0))
+        for system, *results in zip(systems, *rounds, strict=True)
+    }
+
+
 def describe(workers: dict[str, Worker], is_real: bool) -> str:
     info = Path('/proc/cpuinfo')
     names = re.findall(r'model name\s*: (.*)',
@@ -107,10 +118,7 @@ def main() -> None:
             sys.exit(f'bench: {error}')
         workers = start_workers(Path(name), args.dgl)
         for case in cases:
-            results[case] = {
-                system: workers[system].measure(case, system)
-                for system in case.systems if system in workers
-            }
+            results[case] = measure(workers, case)
             print(
                 labels[case],
                 *(f"| {system} {result.get('error') or report.cell(result)}"

@@ -1,6 +1,7 @@
 """What is measured, and on which systems."""
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 LAYERS = ('GCNConv', 'SAGEConv', 'GINConv', 'GATConv', 'GATv2Conv',
           'TransformerConv')
@@ -23,6 +24,8 @@ class Case:
     threads: int = 1
     device: str = 'cpu'
     batch_size: int = 0
+    channels: int = 0
+    rounds: int = 1  # Close results need the systems to take several turns.
 
 
 def _layers(threads: int, device: str) -> Iterator[Case]:
@@ -43,7 +46,19 @@ def _batches(threads: int, device: str) -> Iterator[Case]:
     for graph, size in (('MUTAG', 32), ('PROTEINS', 32), ('PROTEINS', 128)):
         for layer in LAYERS:
             yield Case('batches', 'graph_epoch', graph, layer, tuple(SYSTEMS),
-                       threads, device, size)
+                       threads, device, size, rounds=3)
+
+
+def _sets(device: str) -> Iterator[Case]:
+    case = partial(Case, 'sets', systems=('stock', 'fork'), device=device)
+    yield case('neighbour_sets', 'Cora', 'SetTransformer', channels=64)
+    for graph in ('Squirrel', 'Tolokers', 'Hub'):
+        yield case('neighbour_sets', graph, 'SetTransformer', channels=16)
+    yield case('neighbour_sets', 'Tolokers', 'LSTM', channels=16)
+    for model in ('GPSConv', 'GraphMultisetTransformer'):
+        yield case('graph_sets', 'PROTEINS', model, batch_size=128)
+    for model in ('GPSConv', 'GraphMultisetTransformer', 'SetTransformer'):
+        yield case('graph_sets', 'Equal', model, batch_size=128, rounds=3)
 
 
 def all_cases(has_gpu: bool) -> Iterator[Case]:
@@ -57,3 +72,5 @@ def all_cases(has_gpu: bool) -> Iterator[Case]:
     for layer in LAYERS:
         for graph in ('Squirrel', 'Squirrel x10'):
             yield Case('growth', 'layer', graph, layer, ('fork', ))
+    for device in ['cpu', *['cuda'] * has_gpu]:
+        yield from _sets(device)

@@ -1,4 +1,6 @@
 """Writes the graphs as plain arrays, which DGL's environment can read too."""
+import contextlib
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,14 +21,20 @@ SQUIRREL = 'Wikipedia/squirrel.npz'
 
 def write_graphs(data: Path | None, folder: Path) -> None:
     torch.manual_seed(0)
-    graphs = dict(_generated() if data is None else _real(data, folder))
+    with contextlib.redirect_stderr(io.StringIO()):  # PyG's 'Processing...'
+        graphs = dict(_generated() if data is None else _real(data, folder))
     graphs['Sparse'] = _skewed(20_000, 300_000, 1)
+    graphs['Hub'] = Data(
+        x=torch.ones(10_001, 1),
+        edge_index=to_undirected(torch.tensor([[0] * 10_000,
+                                               range(1, 10_001)])))
+    graphs['Equal'] = Batch.from_data_list([_skewed(40, 160, 1)] * 256)
     squirrel = graphs['Squirrel']
     graphs['Squirrel x10'] = Batch.from_data_list(
         [Data(x=squirrel.x[:, :1], edge_index=squirrel.edge_index)] * 10)
 
     for name, graph in graphs.items():
-        if name not in ('MUTAG', 'PROTEINS'):  # No system gets sorted edges.
+        if name not in ('MUTAG', 'PROTEINS', 'Equal'):  # Unsorted edges.
             shuffle = torch.randperm(graph.num_edges)
             graph.edge_index = graph.edge_index[:, shuffle].contiguous()
         keys = {'x', 'y', 'edge_index', 'ptr'} & set(graph.keys())

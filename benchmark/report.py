@@ -11,6 +11,7 @@ TITLES = {
     'epochs': 'A full-graph training epoch',
     'batches': 'An epoch of shuffled mini-batches',
     'new-edges': 'One layer, with new edges at each step',
+    'sets': 'Attention over sets, forward and backward',
     'growth': 'Ten times the nodes and edges',
 }
 
@@ -48,7 +49,8 @@ def _table(results: Results) -> list[str]:
     for case, row in results.items():
         batches = f', batches of {case.batch_size}' * bool(case.batch_size)
         rows.append([
-            case.graph + batches, case.model,
+            case.graph + batches,
+            case.model + f', {case.channels} channels' * bool(case.channels),
             *(cell(row.get(system, {})) for system in systems),
             *(_speed_up(row, system) for system in rivals)
         ])

@@ -92,6 +92,45 @@ def graph_epoch(system: System, case: Case, data: Graph) -> Steps:
         yield partial(epoch, list(shuffled_batches(data, case.batch_size)))
 
 
+def _set_module(name: str, channels: int) -> Module:
+    from torch_geometric import nn
+
+    if name == 'GPSConv':
+        return nn.GPSConv(channels, nn.GCNConv(channels, channels), heads=4)
+    if name == 'GraphMultisetTransformer':
+        return nn.GraphMultisetTransformer(channels, k=10, heads=4)
+    if name == 'SetTransformer':
+        return nn.SetTransformerAggregation(channels)
+    lstm = nn.LSTMAggregation(channels, channels)
+    lstm.ignore_padding = True  # Stock has no such switch, and overlooks it.
+    return lstm
+
+
+def neighbour_sets(system: System, case: Case, data: Graph) -> Steps:
+    from torch_geometric.nn import SAGEConv
+
+    aggr = _set_module(case.model, case.channels)
+    conv = SAGEConv(case.channels, case.channels, aggr).to(case.device)
+    x = torch.randn(len(data['x']), case.channels, device=case.device)
+    edges = data['edge_index'][:,
+                               data['edge_index'][1].argsort()]  # For stock.
+    while True:
+        yield lambda: conv(x.detach().requires_grad_(), edges).sum().backward()
+
+
+def graph_sets(system: System, case: Case, data: Graph) -> Steps:
+    module = _set_module(case.model, HIDDEN).to(case.device)
+    data['x'] = torch.randn(len(data['x']), HIDDEN, device=case.device)
+
+    def epoch(batches: list[tuple[Tensor, ...]]) -> None:
+        for x, edge_index, batch, _ in batches:
+            edges = [edge_index] * (case.model == 'GPSConv')
+            module(x.requires_grad_(), *edges, batch).sum().backward()
+
+    while True:
+        yield partial(epoch, list(shuffled_batches(data, case.batch_size)))
+
+
 def shuffled_batches(data: Graph, size: int) -> Iterator[tuple[Tensor, ...]]:
     """Collates outside the timing, which would dilute the layers' share."""
     ptr, edges = data['ptr'], data['edge_index']

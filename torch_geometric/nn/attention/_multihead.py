@@ -11,6 +11,7 @@ from torch import Tensor
 from torch_geometric import is_compiling
 
 MAX_SCORES = 2**31 - 1
+MAX_SETS = 2**16 - 1  # The most blocks along one axis of a CUDA grid.
 
 
 def padding_bias(key: Tensor, mask: Optional[Tensor]) -> Tensor:
@@ -39,10 +40,18 @@ def attend(attn: torch.nn.MultiheadAttention, query: Tensor, key: Tensor,
     if query.size(0) == 0:  # PyTorch cannot reshape an empty mask.
         return run(query, key, None)
 
-    scores_per_set = attn.num_heads * query.size(1) * key.size(1)
-    if query.size(0) * scores_per_set <= MAX_SCORES:
-        return run(query, key, bias)
+    # Scores and projections both have to fit.
+    sets, rows, keys = query.size(0), query.size(1), key.size(1)
+    per_row = max(attn.num_heads * keys, 3 * attn.embed_dim)
+    per_set = max(rows * per_row, 2 * keys * attn.embed_dim, 1)
+    step = min(max(MAX_SCORES // per_set, 1), MAX_SETS)
+    if sets > step:
+        parts = zip(query.split(step), key.split(step), bias.split(step),
+                    strict=True)
+        return torch.cat([attend(attn, *part) for part in parts])
 
-    step = max(MAX_SCORES // scores_per_set, 1)
-    return torch.cat(
-        list(map(run, query.split(step), key.split(step), bias.split(step))))
+    step = max(MAX_SCORES // per_row, 1)
+    if rows > step:  # One set alone is too large: its queries are split.
+        return torch.cat(
+            [run(part, key, bias) for part in query.split(step, dim=1)], dim=1)
+    return run(query, key, bias)

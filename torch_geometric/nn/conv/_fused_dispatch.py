@@ -194,8 +194,8 @@ def _channels(layer: Any, method: str, kwargs: dict[str, Any]) -> int:
     if method == 'edge_update':  # The messages that follow share the plans.
         return layer.heads * layer.out_channels
     for name in layer.inspector.get_param_names(method):
-        x = kwargs.get(name[:-2]) if name.endswith('_j') else None
+        x: Any = kwargs.get(name[:-2]) if name.endswith('_j') else None
         x = x[0] if isinstance(x, (tuple, list)) and len(x) > 0 else x
-        if isinstance(x, Tensor) and runs_eagerly(x):
+        if type(x) in (Tensor, torch.nn.Parameter):
             return x.numel() // max(x.size(layer.node_dim), 1)
     return 0

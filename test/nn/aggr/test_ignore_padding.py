@@ -1,0 +1,111 @@
+import pickle
+import warnings
+from functools import partial
+
+import pytest
+import torch
+
+from torch_geometric import nn
+from torch_geometric.testing import withDevice
+from torch_geometric.testing.recorder import OperationRecorder
+
+C = 4
+AGGRS = {
+    'lstm':
+    partial(nn.LSTMAggregation, C, 3),
+    'two_way':
+    partial(nn.LSTMAggregation, C, 3, num_layers=2, bidirectional=True),
+    'gru':
+    partial(nn.GRUAggregation, C, 3),
+    'lcm':
+    partial(nn.LCMAggregation, C, 3),
+    'patch':
+    partial(nn.PatchTransformerAggregation, C, 3, 2, 8,
+            aggr=['sum', 'mean', 'min', 'max', 'var', 'std']),
+}
+SIZES = [3, 0, 40, 4, 7, 12]
+
+
+def shuffled_sets(sizes=SIZES):
+    torch.manual_seed(0)
+    index = torch.repeat_interleave(torch.tensor(sizes))
+    return torch.randn(len(index), C), index[torch.randperm(len(index))]
+
+
+@withDevice
+@pytest.mark.parametrize('name', AGGRS)
+def test_each_set_gets_what_the_default_gives_it_alone(device, name):
+    x, index = (tensor.to(device) for tensor in shuffled_sets())
+    default = AGGRS[name](ignore_padding=False).to(device)
+    aggr = AGGRS[name](ignore_padding=True).to(device)
+    aggr.load_state_dict(default.state_dict())
+
+    x.requires_grad_()
+    expected = torch.cat([
+        default(x[index == i]) if name != 'patch' else default(
+            x[index == i], index[index == i] * 0)
+        for i, size in enumerate(SIZES) if size > 0
+    ])
+    out = aggr(x, index)
+    assert (out[1] == 0).all()
+    torch.testing.assert_close(out[[0, 2, 3, 4, 5]], expected)
+    torch.testing.assert_close(torch.autograd.grad(out.sin().sum(), x),
+                               torch.autograd.grad(expected.sin().sum(), x))
+    assert not torch.allclose(default(x, index)[0], expected[0], atol=1e-3)
+
+    with torch.autograd.forward_ad.dual_level():  # One dense batch.
+        torch.testing.assert_close(aggr(x, index), out)
+
+
+@pytest.mark.parametrize('name', AGGRS)
+@pytest.mark.parametrize('sizes', [[0, 0], [1, 1], [2, 0, 1]])
+def test_tiny_sets_are_finite(name, sizes):
+    x, index = shuffled_sets(sizes)
+    aggr = AGGRS[name](ignore_padding=True)
+    out = aggr(x.requires_grad_(), index, dim_size=len(sizes))
+    out.sum().backward()
+    assert out.size(0) == len(sizes)
+    assert out.isfinite().all() and x.grad.isfinite().all()
+
+
+@pytest.mark.parametrize('name', ['lstm', 'gru', 'lcm', 'patch'])
+def test_memory_follows_the_real_sizes(name):
+    x, index = shuffled_sets([400] + [1] * 400)
+    with OperationRecorder() as recorder:
+        AGGRS[name](ignore_padding=True)(x, index)
+    assert all(shape.numel() < 401 * 400 * C for op in recorder.operations
+               for dtype, shape in op.outputs if dtype.is_floating_point)
+
+
+def test_the_default_warns_once_of_uneven_sets(monkeypatch):
+    from torch_geometric.warnings import WarningCache
+
+    monkeypatch.setattr('torch_geometric.nn.aggr._unpadded._WARNED',
+                        WarningCache())
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter('always')
+        AGGRS['gru']()(*shuffled_sets([3, 3]))
+        AGGRS['gru'](ignore_padding=False)(*shuffled_sets())
+        assert caught == []
+        for _ in range(2):
+            AGGRS['gru']()(*shuffled_sets())
+    assert ["'ignore_padding=True'" in str(w.message)
+            for w in caught] == [True]
+
+
+def test_the_switch_reaches_a_layer_and_old_pickles_lack_it():
+    conv = nn.SAGEConv(C, C, 'lstm', aggr_kwargs=dict(ignore_padding=True))
+    assert pickle.loads(pickle.dumps(conv)).aggr_module.ignore_padding
+    with pytest.raises(NotImplementedError, match='ignore_padding=True'):
+        torch.jit.script(conv)
+
+    aggr, sets = AGGRS['lstm'](ignore_padding=False), shuffled_sets([3, 3])
+    expected = aggr(*sets)
+    del aggr.ignore_padding
+    assert aggr(*sets).equal(expected)
+    assert torch.jit.script(aggr)(*sets).equal(expected)
+
+
+def test_sets_smaller_than_a_patch_fill_one():
+    aggr = nn.PatchTransformerAggregation(C, 3, 8, 8)
+    assert aggr(*shuffled_sets([2, 2])).isfinite().all()
