@@ -1,4 +1,5 @@
 """Each task sets itself up, then yields the steps that are timed."""
+import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -101,9 +102,10 @@ def _set_module(name: str, channels: int) -> Module:
         return nn.GraphMultisetTransformer(channels, k=10, heads=4)
     if name == 'SetTransformer':
         return nn.SetTransformerAggregation(channels)
-    lstm = nn.LSTMAggregation(channels, channels)
-    lstm.ignore_padding = True  # Stock has no such switch, and overlooks it.
-    return lstm
+    with contextlib.suppress(ImportError):  # Stock has no such switch.
+        from torch_geometric.corrections import set_corrected_results
+        set_corrected_results(True)
+    return nn.LSTMAggregation(channels, channels)
 
 
 def neighbour_sets(system: System, case: Case, data: Graph) -> Steps:

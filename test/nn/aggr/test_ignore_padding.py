@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from torch_geometric import nn
+from torch_geometric.corrections import set_corrected_results
 from torch_geometric.testing import withDevice
 from torch_geometric.testing.recorder import OperationRecorder
 
@@ -26,6 +27,11 @@ AGGRS = {
 SIZES = [3, 0, 40, 4, 7, 12]
 
 
+def build(name, corrected):
+    with set_corrected_results(corrected):
+        return AGGRS[name]()
+
+
 def shuffled_sets(sizes=SIZES):
     torch.manual_seed(0)
     index = torch.repeat_interleave(torch.tensor(sizes))
@@ -36,8 +42,8 @@ def shuffled_sets(sizes=SIZES):
 @pytest.mark.parametrize('name', AGGRS)
 def test_each_set_gets_what_the_default_gives_it_alone(device, name):
     x, index = (tensor.to(device) for tensor in shuffled_sets())
-    default = AGGRS[name](ignore_padding=False).to(device)
-    aggr = AGGRS[name](ignore_padding=True).to(device)
+    default = build(name, False).to(device)
+    aggr = build(name, True).to(device)
     aggr.load_state_dict(default.state_dict())
 
     x.requires_grad_()
@@ -61,7 +67,7 @@ def test_each_set_gets_what_the_default_gives_it_alone(device, name):
 @pytest.mark.parametrize('sizes', [[0, 0], [1, 1], [2, 0, 1]])
 def test_tiny_sets_are_finite(name, sizes):
     x, index = shuffled_sets(sizes)
-    aggr = AGGRS[name](ignore_padding=True)
+    aggr = build(name, True)
     out = aggr(x.requires_grad_(), index, dim_size=len(sizes))
     out.sum().backward()
     assert out.size(0) == len(sizes)
@@ -72,36 +78,35 @@ def test_tiny_sets_are_finite(name, sizes):
 def test_memory_follows_the_real_sizes(name):
     x, index = shuffled_sets([400] + [1] * 400)
     with OperationRecorder() as recorder:
-        AGGRS[name](ignore_padding=True)(x, index)
+        build(name, True)(x, index)
     assert all(shape.numel() < 401 * 400 * C for op in recorder.operations
                for dtype, shape in op.outputs if dtype.is_floating_point)
 
 
 def test_the_default_warns_once_of_uneven_sets(monkeypatch):
-    from torch_geometric.warnings import WarningCache
-
-    monkeypatch.setattr('torch_geometric.nn.aggr._unpadded._WARNED',
-                        WarningCache())
+    monkeypatch.setattr('torch_geometric.corrections._warned', set())
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter('always')
         AGGRS['gru']()(*shuffled_sets([3, 3]))
-        AGGRS['gru'](ignore_padding=False)(*shuffled_sets())
+        build('gru', False)(*shuffled_sets())
         assert caught == []
         for _ in range(2):
             AGGRS['gru']()(*shuffled_sets())
-    assert ["'ignore_padding=True'" in str(w.message)
-            for w in caught] == [True]
+    assert len(caught) == 1
+    assert 'set_corrected_results' in str(caught[0].message)
 
 
 def test_the_switch_reaches_a_layer_and_old_pickles_lack_it():
-    conv = nn.SAGEConv(C, C, 'lstm', aggr_kwargs=dict(ignore_padding=True))
-    assert pickle.loads(pickle.dumps(conv)).aggr_module.ignore_padding
-    with pytest.raises(NotImplementedError, match='ignore_padding=True'):
+    with set_corrected_results(True):
+        conv = pickle.loads(pickle.dumps(nn.SAGEConv(C, C, 'lstm')))
+    out = conv.aggr_module(*shuffled_sets([0, 2]))
+    assert (out[0] == 0).all()
+    with pytest.raises(NotImplementedError, match='corrected results'):
         torch.jit.script(conv)
 
-    aggr, sets = AGGRS['lstm'](ignore_padding=False), shuffled_sets([3, 3])
+    aggr, sets = build('lstm', False), shuffled_sets([3, 3])
     expected = aggr(*sets)
-    del aggr.ignore_padding
+    del aggr._corrected
     assert aggr(*sets).equal(expected)
     assert torch.jit.script(aggr)(*sets).equal(expected)
 

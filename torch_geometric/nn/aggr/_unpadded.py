@@ -9,51 +9,49 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from torch_geometric._compile import is_compiling
+from torch_geometric import corrections
 from torch_geometric._ordered import gather
 from torch_geometric._ordered.dispatch import runs_eagerly
 from torch_geometric.nn.aggr.base import Aggregation
-from torch_geometric.warnings import WarningCache
-
-_WARNED = WarningCache()
 
 
 class SequenceAggregation(Aggregation):
-    r"""An aggregation that runs over its padding, unless told not to."""
-    ignore_padding: Optional[bool] = None  # Older pickles lack it.
+    r"""An aggregation that runs over its padding, unless it is built with
+    :class:`~torch_geometric.corrections.set_corrected_results`.
+    """
+    _corrected: Optional[bool] = None  # Older pickles lack it.
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._corrected = corrections.get_corrected_results()
 
     def __prepare_scriptable__(self) -> 'SequenceAggregation':
-        if self.ignore_padding:
+        if self._corrected:
             raise NotImplementedError(
-                "TorchScript does not support 'ignore_padding=True'. Use "
-                "'torch.compile' or 'torch.jit.trace' instead")
+                f"TorchScript does not support '{type(self).__name__}' with "
+                f"corrected results. Use 'torch.compile' instead")
         return self
 
     def _ignores_padding(self, index: Optional[Tensor],
                          dim_size: Optional[int],
                          max_num_elements: Optional[int]) -> bool:
-        if (self.ignore_padding is None and max_num_elements is None
-                and index is not None and not is_compiling()):
-            _warn_if_uneven(type(self).__name__, index, dim_size)
-        return bool(self.ignore_padding)
+        fault = (f"'{type(self).__name__}' pads each set to the largest, so "
+                 f"a set's result depends on the others in the call")
+        if (corrections._is_due(self._corrected, fault) and index is not None
+                and max_num_elements is None and _is_uneven(index, dim_size)):
+            corrections._warn(self._corrected, fault)
+        return bool(self._corrected)
 
     def _reduce_unpadded(self, *args: Any) -> Tensor:
         out, mask = self._reduce_sets(*args)
         return out.masked_fill(~mask[:, :1], 0.0)
 
 
-def _warn_if_uneven(name: str, index: Tensor, size: Optional[int]) -> None:
-    message = (f"'{name}' pads each set to the largest, so a set's result "
-               f"depends on the others in the call. Pass "
-               f"'ignore_padding=True' to correct this in a new model (in a "
-               f"layer, through 'aggr_kwargs'), or 'ignore_padding=False' to "
-               f"keep the results of a trained one.")
-    if (message in _WARNED or not runs_eagerly(index) or index.numel() == 0
-            or int(index.min()) < 0):
-        return
+def _is_uneven(index: Tensor, size: Optional[int]) -> bool:
+    if not runs_eagerly(index) or index.numel() == 0 or int(index.min()) < 0:
+        return False
     count = index.bincount(minlength=int(size or 0))
-    if bool((count != count[0]).any()):
-        _WARNED.warn(message, stacklevel=4)
+    return bool((count != count[0]).any())
 
 
 def last_output(rnn: torch.nn.RNNBase, x: Tensor,
