@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+JOBS ?= 2
 TORCH ?= torch==2.13.0
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 
@@ -8,7 +9,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 READY := $(VENV)/.ready
 
-.PHONY: help install demo bench test test-oldest lint work save check
+.PHONY: help install demo bench test test-oldest contract-table lint work save check
 
 help: ## List these commands
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1	\2/p' Makefile | expand -t 20
@@ -20,10 +21,13 @@ bench: install ## Measure stock, the fork and DGL (DATA=DIR, DGL=PYTHON, ARGS=)
 	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(ARGS)
 
 test: install ## Run the tests against the built package (ARGS= for pytest)
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) $(ARGS)
 
 test-oldest: $(OLDEST)/conda-meta/.created ## The same on PyTorch 2.5.1 with the extensions
 	$(MAKE) test VENV=$(OLDEST) TORCH=
+
+contract-table: install ## Write docs/contract-table.md from the suite
+	$(BIN)/python test/contract/contract_table.py
 
 lint: $(READY) ## Run ruff and mypy
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ import importlib
 import json
 import os
 import resource
+import signal
 import sys
 import time
 import warnings
@@ -21,6 +22,7 @@ from benchmark.cases import Case
 
 MIN_STEPS = 3
 MIN_SECONDS = 0.6
+MAX_STEP_SECONDS = 30
 MAX_BYTES = 12 * 2**30  # Beyond this a case counts as out of memory.
 
 
@@ -35,6 +37,7 @@ def measure(case: Case, system: str, folder: Path) -> dict[str, float]:
     step, times = next(steps), list[float]()
     before = _memory(case, peak=False)
     while len(times) < MIN_STEPS or sum(times[1:]) < MIN_SECONDS:
+        signal.alarm(MAX_STEP_SECONDS)
         start = _now(case)
         step()
         times.append(_now(case) - start)
@@ -88,8 +91,10 @@ def main(library: str, folder: Path) -> None:
             print(json.dumps(_answer(json.loads(line), folder)), file=answers,
                   flush=True)
             os._exit(0)
-        if os.wait()[1] != 0:
-            print(json.dumps({'error': 'crashed'}), file=answers, flush=True)
+        if (status := os.wait()[1]) != 0:
+            is_slow = os.waitstatus_to_exitcode(status) == -signal.SIGALRM
+            error = f'over {MAX_STEP_SECONDS} s' if is_slow else 'crashed'
+            print(json.dumps({'error': error}), file=answers, flush=True)
 
 
 if __name__ == '__main__':

@@ -204,8 +204,8 @@ def test_plan_cache_is_bounded():
 def test_plan_cache_under_threads():
     def count(shift):
         index = (INDEX + shift) % 40
-        return scatter(torch.ones(6, 2), index, 0, 40)[:, 0].long().equal(
-            index.bincount(minlength=40))
+        return scatter(torch.ones(6, 2), index, 0,
+                       40)[:, 0].long().equal(index.bincount(minlength=40))
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(count, range(200)))
@@ -234,14 +234,16 @@ class Attend(torch.nn.Module):
         return attend(src, index)
 
 
-@pytest.mark.parametrize('convert', [
-    lambda args: torch.jit.script(attend),
-    lambda args: torch.jit.trace(attend, args),
-    lambda args: make_fx(attend)(*args),
-    lambda args: torch.export.export(Attend(), args).module(),
-    lambda args: torch.compile(attend, backend='aot_eager', fullgraph=True),
-    lambda args: lambda *a: checkpoint(attend, *a, use_reentrant=False),
-], ids='script trace make_fx export compile checkpoint'.split())
+@pytest.mark.parametrize(
+    'convert', [
+        lambda args: torch.jit.script(attend),
+        lambda args: torch.jit.trace(attend, args),
+        lambda args: make_fx(attend)(*args),
+        lambda args: torch.export.export(Attend(), args).module(),
+        lambda args: torch.compile(attend, backend='aot_eager', fullgraph=True
+                                   ),
+        lambda args: lambda *a: checkpoint(attend, *a, use_reentrant=False),
+    ], ids='script trace make_fx export compile checkpoint'.split())
 def test_front_ends_bake_in_no_plan(convert):
     src = torch.randn(6, 2, requires_grad=True)
     out = convert((src, INDEX))(src, INDEX.flip(0))

@@ -17,7 +17,8 @@ def use_ordered(src: Tensor, index: Tensor) -> bool:
     cache. TorchScript cannot compile this: call it inside an
     :obj:`if not torch.jit.is_scripting()` of its own.
     """
-    return (not is_compiling() and torch.are_deterministic_algorithms_enabled()
+    return (not is_compiling()
+            and torch.are_deterministic_algorithms_enabled()
             and runs_eagerly(src) and runs_eagerly(index)
             and (src.is_floating_point() or src.is_complex())
             and index.dtype in _INDEX_DTYPES and index.dim() == 1

@@ -28,12 +28,13 @@ def from_rows(rows: Tensor, like: Tensor, dim: int) -> Tensor:
 def gather_rows(rows: Tensor, index: Tensor) -> Tensor:
     # Backward may be batched or compiled even where forward was not.
     if runs_eagerly(rows):
-        return Gather.apply(rows, 0, index)
+        return Gather.apply(rows, 0, index, True)
     return rows.index_select(0, index)
 
 
-def sum_rows(rows: Tensor, index: Tensor, size: int) -> Tensor:
-    if runs_eagerly(rows):
+def sum_rows(rows: Tensor, index: Tensor, size: int,
+             ordered: bool = True) -> Tensor:
+    if ordered and runs_eagerly(rows):
         return SumRows.apply(rows, index, size)
     return rows.new_zeros(size, *rows.shape[1:]).index_add(0, index, rows)
 
@@ -49,16 +50,17 @@ def sum_bags(rows: Tensor, members: Tensor, ptr: Tensor,
 
 class Gather(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, src: Tensor, dim: int, index: Tensor) -> Tensor:
+    def forward(ctx: Any, src: Tensor, dim: int, index: Tensor,
+                ordered: bool) -> Tensor:
         ctx.save_for_backward(index)
-        ctx.dim, ctx.size = dim, src.size(dim)
+        ctx.dim, ctx.size, ctx.ordered = dim, src.size(dim), ordered
         return src.index_select(dim, index)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         index, = ctx.saved_tensors
-        sums = sum_rows(to_rows(grad, ctx.dim), index, ctx.size)
-        return from_rows(sums, grad, ctx.dim), None, None
+        sums = sum_rows(to_rows(grad, ctx.dim), index, ctx.size, ctx.ordered)
+        return from_rows(sums, grad, ctx.dim), None, None, None
 
 
 class SumRows(torch.autograd.Function):

@@ -24,25 +24,21 @@ _DENSE_REDUCTIONS = {
 
 
 def gather(src: Tensor, dim: int, index: Tensor) -> Tensor:
-    r"""Returns :obj:`src.index_select(dim, index)`, with a backward that is
-    ordered while deterministic algorithms are on.
+    r"""Returns :obj:`src.index_select(dim, index)`. Its backward adds up in
+    float32 or wider, and in order while deterministic algorithms are on.
     """
     if not torch.jit.is_scripting():
-        if _is_differentiated(src) and use_ordered(src, index):
-            return Gather.apply(src, dim, _unwrap(index))
+        if _needs_own_backward(src) and _is_lookup(src, index):
+            return Gather.apply(src, dim, _unwrap(index),
+                                use_ordered(src, index))
     return src.index_select(dim, index)
 
 
 def take(src: Tensor, key: Tensor) -> Tensor:
     r"""As :func:`gather`, for :obj:`src[key]` with an index or a mask."""
     if not torch.jit.is_scripting():
-        if _is_differentiated(src) and runs_eagerly(key):
-            if key.dtype == torch.bool and key.shape == src.shape[:1]:
-                key = key.nonzero().view(-1)
-            if use_ordered(src, key):
-                return Gather.apply(src, 0, _unwrap(key))
-        if _is_flat_lookup(src, key):
-            return _look_up(src, key)
+        if not is_compiling() and runs_eagerly(src) and runs_eagerly(key):
+            return _take(src, key)
     return src[key]
 
 
@@ -68,23 +64,33 @@ def ordered_scatter(src: Tensor, index: Tensor, dim: int, size: int,
     return from_rows(rows, src, dim)
 
 
-def _is_differentiated(src: Tensor) -> bool:
-    return (not is_compiling() and torch.are_deterministic_algorithms_enabled()
-            and isinstance(src, Tensor) and src.requires_grad
-            and torch.is_grad_enabled())
+def _needs_own_backward(src: Tensor) -> bool:
+    return (not is_compiling() and isinstance(src, Tensor)
+            and src.requires_grad and torch.is_grad_enabled()
+            and (src.element_size() < 4
+                 or torch.are_deterministic_algorithms_enabled()))
 
 
-def _is_flat_lookup(src: Tensor, key: Tensor) -> bool:
-    return (not is_compiling() and runs_eagerly(src) and runs_eagerly(key)
-            and src.is_cpu and key.is_cpu and src.dim() == key.dim() == 1
-            and key.dtype in (torch.int32, torch.int64))
+def _is_lookup(src: Tensor, index: Tensor) -> bool:
+    return (runs_eagerly(src) and runs_eagerly(index) and index.dim() == 1
+            and index.dtype in (torch.int32, torch.int64)
+            and src.device == index.device)
 
 
-def _look_up(src: Tensor, key: Tensor) -> Tensor:
-    try:  # Faster, and its backward repeats on several threads.
-        return src.index_select(0, key)
-    except IndexError:
-        return src[key]  # This allows negative keys, and words the error.
+def _take(src: Tensor, key: Tensor) -> Tensor:
+    is_special = _needs_own_backward(src)
+    if is_special and key.dtype == torch.bool and key.shape == src.shape[:1]:
+        key = key.nonzero().view(-1)
+    # On the CPU this is faster, and its backward repeats on several threads.
+    if ((is_special or src.is_cpu) and key.dim() == 1 and src.dim() > 0
+            and key.dtype in (torch.int32, torch.int64)
+            and src.device == key.device):
+        try:
+            return gather(src, 0, _unwrap(key))
+        except (IndexError, RuntimeError):
+            if not src.is_cpu:
+                raise
+    return src[key]  # This allows negative keys, and words the error.
 
 
 def _unwrap(index: Tensor) -> Tensor:

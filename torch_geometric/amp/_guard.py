@@ -16,22 +16,23 @@ from torch_geometric.amp._custom_fwd import (
 _HALF_TYPES = (torch.float16, torch.bfloat16)
 
 
-def in_float32(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def in_float32(function: Callable) -> Callable:
     r"""Runs maths without parameters in at least :obj:`torch.float32`, under
     autocast and after :meth:`~torch.nn.Module.half` alike.
     The result has the type of a matrix product of the first tensor argument,
-    so that the rest of the model stays in half precision.
+    so that the rest of the model stays in half precision. A loss stays wide.
     """
     without_autocast = custom_fwd(function, cast_inputs=torch.float32)
 
     @functools.wraps(function)
-    def wrapper(*args: Any, **kwargs: Any) -> Tensor:
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
         tensors = find_tensors((args, kwargs))
         if not tensors:  # `torch.fx` passes proxies.
             return function(*args, **kwargs)
         out = without_autocast(*map_tensors(_widen, args),
                                **map_tensors(_widen, kwargs))
-        return out.to(_product_dtype(tensors[0]))
+        dtype = _product_dtype(tensors[0])
+        return map_tensors(lambda x: x if x.dim() == 0 else x.to(dtype), out)
 
     return keep_scriptable(wrapper, function)
 
@@ -46,6 +47,16 @@ def call_in_input_dtype(function: Callable, x: Tensor) -> Tensor:
         if narrow:
             return torch.func.functional_call(function, narrow, (x, ))
     return function(x)
+
+
+def as_autocast_input(x: Tensor) -> Tensor:
+    r"""Casts the input of an LSTM ahead of the CPU's autocast, which picks its
+    kernel first, and then fails where the processor lacks that type.
+    """
+    if not torch.jit.is_scripting():
+        if isinstance(x, Tensor) and x.is_cpu and x.is_floating_point():
+            return x.to(_product_dtype(x))
+    return x
 
 
 def _widen(tensor: Tensor) -> Tensor:

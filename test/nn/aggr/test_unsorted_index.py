@@ -10,8 +10,8 @@ AGGREGATIONS = {
     'gru': lambda: aggrs.GRUAggregation(4, 4),
     'lcm': lambda: aggrs.LCMAggregation(4, 4),
     'lstm': lambda: aggrs.LSTMAggregation(4, 4),
-    'mlp': lambda: aggrs.MLPAggregation(4, 4, max_num_elements=5,
-                                        num_layers=1),
+    'mlp':
+    lambda: aggrs.MLPAggregation(4, 4, max_num_elements=5, num_layers=1),
     'patch': lambda: aggrs.PatchTransformerAggregation(4, 4, 2, 8),
     'set_transformer': lambda: aggrs.SetTransformerAggregation(4),
     'sort': lambda: aggrs.SortAggregation(k=1),

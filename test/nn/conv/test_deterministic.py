@@ -8,12 +8,18 @@ from torch_geometric.testing import withDevice
 from torch_geometric.testing.recorder import OperationRecorder
 
 LAYERS = {
-    'GCN': lambda heads, out: nn.GCNConv(out, out),
-    'GIN': lambda heads, out: nn.GINConv(torch.nn.Linear(out, out)),
-    'SAGE': lambda heads, out: nn.SAGEConv(out, out),
-    'SAGE-max': lambda heads, out: nn.SAGEConv(out, out, aggr='max'),
-    'GAT': lambda heads, out: nn.GATConv(out, out, heads, edge_dim=1),
-    'GATv2': lambda heads, out: nn.GATv2Conv(out, out, heads, edge_dim=1),
+    'GCN':
+    lambda heads, out: nn.GCNConv(out, out),
+    'GIN':
+    lambda heads, out: nn.GINConv(torch.nn.Linear(out, out)),
+    'SAGE':
+    lambda heads, out: nn.SAGEConv(out, out),
+    'SAGE-max':
+    lambda heads, out: nn.SAGEConv(out, out, aggr='max'),
+    'GAT':
+    lambda heads, out: nn.GATConv(out, out, heads, edge_dim=1),
+    'GATv2':
+    lambda heads, out: nn.GATv2Conv(out, out, heads, edge_dim=1),
     'Transformer':
     lambda heads, out: nn.TransformerConv(out, out, heads, edge_dim=1),
 }

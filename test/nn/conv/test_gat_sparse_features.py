@@ -86,8 +86,9 @@ def test_sparse_features_on_bipartite_multigraphs(layer, layout, size):
 @withLayer
 @pytest.mark.parametrize('layout', ['coo', 'csr'])
 def test_edge_attr_follows_the_stored_order_after_a_transpose(layer, layout):
-    conv, x, edge_attr = layer(5, 6, edge_dim=3), torch.randn(
-        4, 5), torch.randn(7, 3)
+    conv, x, edge_attr = layer(5, 6,
+                               edge_dim=3), torch.randn(4,
+                                                        5), torch.randn(7, 3)
     adj_t = adjacency(layout, EDGE_INDEX).t()
     torch.testing.assert_close(conv(x, adj_t, edge_attr),
                                conv(x, EDGE_INDEX.flip(0), edge_attr))

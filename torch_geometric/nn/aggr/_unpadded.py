@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from torch_geometric import corrections
 from torch_geometric._ordered import gather
 from torch_geometric._ordered.dispatch import runs_eagerly
+from torch_geometric.amp._guard import as_autocast_input
 from torch_geometric.nn.aggr.base import Aggregation
 
 
@@ -56,6 +57,7 @@ def _is_uneven(index: Tensor, size: Optional[int]) -> bool:
 
 def last_output(rnn: torch.nn.RNNBase, x: Tensor,
                 mask: Optional[Tensor]) -> Tensor:
+    x = as_autocast_input(x)
     if mask is None:
         return rnn(x)[0][:, -1]
 

@@ -1,0 +1,1 @@
+"""The contract that every layer is held to. See docs/contract.md."""

@@ -1,0 +1,49 @@
+"""Writes the manual's table of what the suite holds each layer to."""
+from pathlib import Path
+
+from contract_samples import SAMPLES, UNSAMPLED
+
+from pyg_stable.contract.checks import CHECKS
+
+PAGE = Path(__file__).parents[2] / 'docs' / 'contract-table.md'
+
+
+def render():
+    notes = {}
+
+    def cell(subject, check):
+        cases = dict(CHECKS[check](subject))
+        marks = {}
+        for key, reason in subject.exempt.items():
+            name, _, case = key.partition('/')
+            if name == check and (not case or case in cases):
+                marks[notes.setdefault(reason, len(notes) + 1)] = case
+        if not marks:
+            return 'yes' if cases else ''
+        numbers = ', '.join(map(str, sorted(marks)))
+        return f"{'no' if check in subject.exempt else 'partly'} ({numbers})"
+
+    rows = [['layer', *CHECKS], ['---'] * (1 + len(CHECKS))]
+    for name in sorted(SAMPLES, key=str.lower):
+        rows.append([name, *(cell(SAMPLES[name], check) for check in CHECKS)])
+    reasons = {}
+    for name, reason in UNSAMPLED.items():
+        reasons.setdefault(reason, []).append(f'`{name}`')
+
+    return '\n'.join([
+        '# What holds for which layer', '',
+        'Written by `make contract-table` from the suite of '
+        '[the contract](contract.md). An empty cell means that the layer '
+        'takes no such input.', '',
+        *('| ' + ' | '.join(row) + ' |' for row in rows), '',
+        '## Why a check does not apply', '',
+        *(f'{number}. {text[0].upper()}{text[1:]}.'
+          for text, number in notes.items()), '',
+        '## Not checked', '', '| reason | layers |', '| --- | --- |',
+        *(f"| {reason} | {', '.join(names)} |"
+          for reason, names in reasons.items()), ''
+    ])  # yapf: disable
+
+
+if __name__ == '__main__':
+    PAGE.write_text(render())

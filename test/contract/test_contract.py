@@ -1,0 +1,56 @@
+import dataclasses
+
+import pytest
+import torch
+from contract_samples import SAMPLES, UNSAMPLED
+from contract_table import PAGE, render
+
+import torch_geometric.nn
+from pyg_stable.contract.checks import CHECKS, run_check
+from torch_geometric.typing import WITH_TORCH_SPARSE
+
+PACKAGES = ('conv', 'aggr', 'norm', 'pool', 'attention', 'dense', 'models')
+DEVICES = [
+    'cpu', *['cuda'] * torch.cuda.is_available(),
+    *['mps'] * torch.backends.mps.is_available()
+]
+
+pytestmark = pytest.mark.filterwarnings('ignore::UserWarning')
+
+
+def test_each_public_layer_has_a_sample_or_a_reason():
+    public = {
+        name
+        for package in PACKAGES
+        for name in getattr(torch_geometric.nn, package).__all__
+    }
+    sampled = {name.split(' ')[0] for name in SAMPLES}
+    assert public == sampled | set(UNSAMPLED)
+    assert not sampled & set(UNSAMPLED)
+
+
+def test_each_exemption_names_a_case():
+    for subject in SAMPLES.values():
+        for key in subject.exempt:
+            check, _, case = key.partition('/')
+            cases = dict(CHECKS[check](subject))
+            assert not case or case in cases or case in ('COO', 'CSR',
+                                                         'SparseTensor'), key
+
+
+@pytest.mark.skipif(WITH_TORCH_SPARSE, reason='the page is made without it')
+def test_the_page_is_current():
+    assert PAGE.read_text() == render(), "Run 'make contract-table'"
+
+
+@pytest.mark.parametrize('device', DEVICES)
+@pytest.mark.parametrize('check', CHECKS)
+@pytest.mark.parametrize('name', SAMPLES)
+def test_contract(name, check, device):
+    subject = dataclasses.replace(SAMPLES[name], device=torch.device(device))
+    outcomes = run_check(subject, check)
+    if not outcomes:
+        pytest.skip(subject.exempt.get(check, 'it takes no such input'))
+    for case, error in outcomes.items():
+        if error is not None:
+            raise AssertionError(f'{case}: {error}') from error

@@ -1,0 +1,28 @@
+import torch
+
+from torch_geometric.nn import HGTConv, HypergraphConv, RGATConv
+
+
+def test_hyperedge_weights_scale_the_messages():
+    conv = HypergraphConv(1, 1, bias=False)
+    torch.nn.init.ones_(conv.lin.weight)
+    out = conv(torch.tensor([[1.0], [3], [9]]),
+               torch.tensor([[0, 1, 1, 2], [0, 0, 1, 1]]),
+               torch.tensor([2.0, 6]))
+    # The hyperedges' means are 2 and 6, and (2 * 2 + 6 * 6) / 8 is 5.
+    torch.testing.assert_close(out, torch.tensor([[2.0], [5], [6]]))
+
+
+def test_the_order_of_edge_types_does_not_matter():
+    x = {'v': torch.randn(3, 4)}
+    edges = {('v', key, 'v'): torch.randint(3, (2, 5)) for key in 'ab'}
+    conv = HGTConv(4, 4, (['v'], list(edges)), heads=2)
+    torch.testing.assert_close(conv(x, dict(reversed(edges.items()))),
+                               conv(x, edges))
+
+
+def test_every_parameter_of_rgat_is_initialised():
+    conv = RGATConv(2, 4, 1, mod='scaled')
+    conv.l2.data.fill_(float('nan'))
+    conv.reset_parameters()
+    assert (conv.l2 == 0.25).all()

@@ -1,0 +1,62 @@
+import pytest
+import torch
+
+from torch_geometric import EdgeIndex, nn
+from torch_geometric.utils import spmm, to_edge_index
+
+ADJ = torch.tensor([[0.0, 1, 2], [2, 0, 0], [1, 1, 0]])
+EDGES, WEIGHTS = ADJ.nonzero().t().flip(0), ADJ[ADJ > 0]
+LAYOUTS = [torch.sparse_coo, torch.sparse_csr]
+
+
+@pytest.mark.parametrize('layout', LAYOUTS)
+def test_spmm_in_half_precision_and_for_a_batch(layout):
+    adj, x = ADJ.to_sparse(layout=layout), torch.arange(12.0).view(2, 3, 2)
+    assert spmm(adj, x).equal(ADJ @ x)
+    with torch.autocast('cpu', torch.bfloat16):
+        assert spmm(adj, x[0].bfloat16()).tolist() == [[10, 13], [0, 2],
+                                                       [2, 4]]
+
+
+def test_sparse_weights_can_be_learned():
+    weight, x = WEIGHTS.clone().requires_grad_(), torch.randn(3, 1)
+    conv = nn.GCNConv(1, 1, bias=False)
+    adj = torch.sparse_coo_tensor(EDGES.flip(0), weight, (3, 3)).coalesce()
+    dense = torch.eye(3).index_put(tuple(EDGES.flip(0)), weight)
+    root = dense.sum(dim=1).sqrt()
+    expected = dense / root / root.view(-1, 1) @ conv.lin(x)
+    torch.testing.assert_close(torch.autograd.grad(conv(x, adj).sum(), weight),
+                               torch.autograd.grad(expected.sum(), weight))
+
+
+@pytest.mark.parametrize('layout', LAYOUTS)
+@pytest.mark.parametrize('cls', [nn.RGCNConv, nn.RGATConv, nn.FiLMConv])
+def test_a_matrix_holds_the_edge_types(layout, cls):
+    conv, x = cls(2, 2, 3), torch.randn(3, 2)
+    torch.testing.assert_close(conv(x,
+                                    ADJ.long().to_sparse(layout=layout)),
+                               conv(x, EDGES, WEIGHTS.long()))
+
+
+def test_the_first_instance_does_not_decide_for_the_class():
+    class Conv(nn.GraphConv):
+        pass
+
+    Conv(1, 1, aggr='std')
+    conv, x = Conv(1, 1), torch.randn(3, 1)
+    expected = conv.lin_rel(ADJ @ x) + conv.lin_root(x)
+    torch.testing.assert_close(conv(x, ADJ.to_sparse_csr()), expected)
+
+
+def test_hgt_takes_an_edge_index_object():
+    keys, x = [('v', 'a', 'v'), ('v', 'b', 'v')], {'v': torch.randn(3, 2)}
+    conv = nn.HGTConv(2, 2, (['v'], keys))
+    edges = EdgeIndex(EDGES.contiguous(), sparse_size=(3, 3))
+    torch.testing.assert_close(conv(x, dict.fromkeys(keys, edges)),
+                               conv(x, dict.fromkeys(keys, EDGES)))
+
+
+def test_reading_a_matrix_does_not_mark_it_coalesced():
+    adj = torch.sparse_coo_tensor([[0, 0], [0, 0]], [1.0, 2.0])
+    to_edge_index(adj)
+    assert adj.coalesce().values().tolist() == [3]

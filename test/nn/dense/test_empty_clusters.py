@@ -1,0 +1,24 @@
+import pytest
+import torch
+
+from torch_geometric.nn import DMoNPooling, dense_diff_pool, dense_mincut_pool
+
+
+@pytest.mark.parametrize('pool', [dense_mincut_pool, dense_diff_pool])
+@pytest.mark.parametrize('dtype', [torch.float32, torch.float16])
+def test_unused_clusters_and_graphs_without_edges(pool, dtype):
+    s = torch.tensor([200.0, 0, 0], dtype=dtype).repeat(2, 4, 1)
+    adj = torch.stack([torch.ones(4, 4), torch.zeros(4, 4)]).to(dtype)
+    outs = pool(torch.ones(2, 4, 1, dtype=dtype), adj, s.requires_grad_())
+    sum(out.sum() for out in outs).backward()
+    assert all(value.isfinite().all() for value in [*outs, s.grad])
+    if pool is dense_mincut_pool:  # One cluster holds all edges of one graph.
+        assert outs[2].item() == -0.5
+
+
+def test_dmon_divides_by_the_size_of_each_graph():
+    mask = torch.arange(8) < torch.tensor([[2], [8]])
+    s, *_, loss = DMoNPooling(4, 3)(torch.randn(2, 8, 4), torch.ones(2, 8, 8),
+                                    mask)
+    expected = 3**0.5 * s.sum(dim=1).norm(dim=1) / torch.tensor([2, 8]) - 1
+    torch.testing.assert_close(loss, expected.mean())

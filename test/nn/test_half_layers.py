@@ -1,0 +1,30 @@
+import pytest
+import torch
+
+from torch_geometric import nn
+
+EDGES = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
+
+
+@pytest.mark.parametrize('autocast', [False, True])
+@pytest.mark.parametrize('make', [
+    lambda: nn.MFConv(4, 4),
+    lambda: nn.ClusterGCNConv(4, 4, 0.5, add_self_loops=False),
+    lambda: nn.TransformerConv(4, 64),
+    lambda: nn.EGConv(4, 8, ['std']),
+    lambda: nn.SAGEConv(4, 4, nn.PowerMeanAggregation(3.0)),
+    lambda: nn.GraphUNet(4, 4, 4, depth=1),
+])
+def test_features_near_300_in_float16(make, autocast):
+    torch.manual_seed(0)
+    layer, x = make(), torch.randint(250, 350, (3, 4)).float()
+    expected = layer(x, EDGES)
+    with torch.autocast('cpu', torch.float16, enabled=autocast):
+        out = layer(x, EDGES) if autocast else layer.half()(x.half(), EDGES)
+    assert (out - expected).norm() < 0.01 * expected.norm()
+
+
+@pytest.mark.parametrize('nodes', [5001, 70_000])
+def test_top_k_keeps_half_of_the_nodes(nodes):
+    out = nn.TopKPooling(1).half()(torch.randn(nodes, 1).half(), EDGES)[0]
+    assert len(out) == (nodes + 1) // 2

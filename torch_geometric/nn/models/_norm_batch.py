@@ -1,0 +1,49 @@
+r"""Hands the batch vector to normalization that sits inside another module."""
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_geometric import corrections
+from torch_geometric.nn.conv import EdgeConv, GINConv
+from torch_geometric.nn.models.mlp import MLP
+from torch_geometric.utils import is_sparse, to_edge_index
+
+
+def takes_batch(module: torch.nn.Module | None) -> bool:
+    forward = getattr(module, 'forward', None)
+    return forward is not None and 'batch' in inspect.signature(
+        forward).parameters
+
+
+def passes_batch(owner: Any) -> bool:
+    corrections._warn(
+        owner._corrected, f"'{type(owner).__name__}' does not give 'batch' to "
+        f"its normalization, which then mixes the graphs of a batch")
+    return bool(owner._corrected)
+
+
+def with_batch(owner: Any, conv: Any, batch: Any,
+               batch_size: int | None) -> Callable:
+    r"""Returns :obj:`conv`, such that its MLP normalizes each graph alone."""
+    if (not isinstance(conv, (GINConv, EdgeConv))
+            or not isinstance(batch, Tensor) or not isinstance(conv.nn, MLP)
+            or not conv.nn.supports_norm_batch or not passes_batch(owner)):
+        return conv
+
+    def call(x: Tensor, edge_index: Any) -> Tensor:
+        rows = batch[:x.size(0)]
+        if isinstance(conv, EdgeConv):  # Its MLP has a row for each edge.
+            rows = batch[_sources(edge_index)]
+        with conv.nn.register_forward_pre_hook(lambda _, args:
+                                               (args[0], rows, batch_size)):
+            return conv(x, edge_index)
+
+    return call
+
+
+def _sources(edge_index: Any) -> Tensor:
+    return (to_edge_index(edge_index)[0]
+            if is_sparse(edge_index) else edge_index)[0]

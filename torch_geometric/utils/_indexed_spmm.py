@@ -1,0 +1,67 @@
+r"""Sparse products that PyTorch's own kernels refuse, or leave unordered."""
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_geometric._compile import is_compiling
+from torch_geometric._half import is_half
+from torch_geometric._ordered import gather
+from torch_geometric._ordered.cache import PLANS
+from torch_geometric._ordered.dispatch import runs_eagerly
+from torch_geometric._ordered.edges import Edges
+from torch_geometric._ordered.kernels import has_embedding_bag
+from torch_geometric.amp._custom_fwd import has_autocast
+from torch_geometric.edge_index import EdgeIndex
+from torch_geometric.typing import SparseTensor
+from torch_geometric.utils._scatter import scatter
+from torch_geometric.utils.sparse import is_torch_sparse_tensor, to_edge_index
+
+
+def needs_indexing(x: Any) -> bool:
+    r"""Whether a product with :obj:`x` is in half precision, or has to be
+    ordered.
+    """
+    if is_compiling() or not runs_eagerly(x):
+        return False
+    device = x.device.type
+    return (is_half(x) or torch.are_deterministic_algorithms_enabled()
+            or (has_autocast(device) and torch.is_autocast_enabled(device)))
+
+
+def indexed_spmm(src: Any, other: Tensor, reduce: str) -> Tensor | None:
+    r"""Returns :obj:`src @ other`, or :obj:`None` where PyTorch's will do."""
+    if is_compiling() or not runs_eagerly(other) or other.dim() < 2:
+        return None
+
+    if isinstance(src, EdgeIndex) and needs_indexing(other):
+        (row, col), size = src.as_tensor(), src.get_sparse_size(0)
+        weight = None
+    elif isinstance(src, SparseTensor) and needs_indexing(other):
+        (row, col, weight), size = src.coo(), src.size(0)
+    elif is_torch_sparse_tensor(src) and (needs_indexing(other)
+                                          or src.requires_grad or src.dtype
+                                          != other.dtype or other.dim() > 2):
+        src = src.coalesce() if src.layout == torch.sparse_coo else src
+        ((row, col), weight), size = to_edge_index(src), src.size(0)
+    else:
+        return None
+
+    x = other.movedim(-2, 0)
+    if not isinstance(src, EdgeIndex) and src.size(1) != x.size(0):
+        raise RuntimeError(f"Cannot multiply a sparse matrix of "
+                           f"{src.size(1)} columns with {x.size(0)} rows")
+    if weight is not None and weight.dim() != 1:
+        return None
+    weight = None if weight is None else weight.unsqueeze(1)
+
+    if (reduce in ('sum', 'add', 'mean') and x.is_floating_point()
+            and has_embedding_bag(x) and row.numel() * x.numel() > 0):
+        edges = Edges(PLANS.get(col, x.size(0)), PLANS.get(row, size),
+                      reduce == 'mean')
+        out = edges.aggregate(x.flatten(1).unsqueeze(1), weight)
+    else:
+        messages = gather(x.flatten(1), 0, col)
+        messages = messages if weight is None else messages * weight
+        out = scatter(messages, row, 0, size, reduce)
+    return out.view(size, *x.shape[1:]).movedim(0, -2).contiguous()

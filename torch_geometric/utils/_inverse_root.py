@@ -1,0 +1,20 @@
+import torch
+from torch import Tensor
+
+from torch_geometric import is_compiling, warnings
+from torch_geometric._ordered.dispatch import runs_eagerly
+
+
+def inverse_root(deg: Tensor) -> Tensor:
+    r"""Returns :obj:`deg**-0.5`, with zero, and a gradient of zero, where the
+    degree is not positive.
+    """
+    if not torch.jit.is_scripting():
+        # Elsewhere, looking would wait for the device.
+        if (not is_compiling() and runs_eagerly(deg) and deg.is_cpu
+                and deg.numel() > 0 and bool(deg.min() < 0)):
+            warnings.warn(
+                "The edge weights of some nodes have a negative sum, which "
+                "has no square root, so these nodes send and receive nothing. "
+                "Make 'edge_weight' positive, or turn normalization off")
+    return torch.where(deg <= 0, float('inf'), deg).pow(-0.5)
