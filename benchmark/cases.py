@@ -43,10 +43,12 @@ def _epochs(threads: int, device: str) -> Iterator[Case]:
 
 
 def _batches(threads: int, device: str) -> Iterator[Case]:
+    systems = tuple(SYSTEMS) if threads == 1 else ('stock', 'dgl', 'fork')
     for graph, size in (('MUTAG', 32), ('PROTEINS', 32), ('PROTEINS', 128)):
+        rounds = 3 if (threads, size) == (1, 32) else 1
         for layer in LAYERS:
-            yield Case('batches', 'graph_epoch', graph, layer, tuple(SYSTEMS),
-                       threads, device, size, rounds=3)
+            yield Case('batches', 'graph_epoch', graph, layer, systems,
+                       threads, device, size, rounds=rounds)
 
 
 def _sets(device: str) -> Iterator[Case]:

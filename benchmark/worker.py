@@ -20,7 +20,7 @@ import torch
 from benchmark import systems, tasks
 from benchmark.cases import Case
 
-MIN_STEPS = 3
+MIN_STEPS = 2  # The first one warms up, and builds the plans.
 MIN_SECONDS = 0.6
 MAX_STEP_SECONDS = 30
 MAX_BYTES = 12 * 2**30  # Beyond this a case counts as out of memory.

@@ -2,3 +2,27 @@
 # Every interpreter imports this at start-up, so it must stay empty of imports.
 
 __version__ = '0.1.0'
+
+_API = {
+    'check_layer': 'contract.report',
+    'find_nan': 'watch.nan',
+    'NonFiniteError': 'watch.nan',
+    'audit_determinism': 'watch.audit',
+    'audit_mps': 'watch.audit',
+    'make_repeatable': 'repeatable.state',
+    'get_random_state': 'repeatable.state',
+    'set_random_state': 'repeatable.state',
+    'SeededLoader': 'repeatable.loader',
+}
+__all__ = list(_API)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def __getattr__(name: str) -> 'Any':
+    if name not in _API:
+        raise AttributeError(f"module 'pyg_stable' has no attribute '{name}'")
+    from importlib import import_module
+    return getattr(import_module(f'pyg_stable.{_API[name]}'), name)

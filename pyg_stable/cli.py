@@ -2,16 +2,47 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 from pyg_stable import __version__
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: error: {message}. See '{self.prog} -h'\n")
+
+
 def main(argv: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        'pyg-stable', description='A maintained fork of PyTorch Geometric.')
+    parser = _Parser('pyg-stable',
+                     description='A maintained fork of PyTorch Geometric.')
     parser.add_argument('--version', action='version',
                         version=f'%(prog)s {__version__}')
     commands = parser.add_subparsers(required=True, metavar='COMMAND')
+
+    doctor = commands.add_parser(
+        'doctor', help='check the installation, and say how to cure it',
+        description='Exits with 1 if it finds a problem.')
+    doctor.add_argument('--json', action='store_true', help='print JSON')
+    doctor.set_defaults(command=_doctor)
+
+    run = commands.add_parser(
+        'run', help='find why a script makes NaN or does not repeat',
+        description='Runs SCRIPT as python would, and reports on standard '
+        'error. Exits with 1 on a finding of --nan or --repeat, and with '
+        "the script's own status otherwise.", allow_abbrev=False)
+    modes = run.add_mutually_exclusive_group(required=True)
+    for flag, text in {
+            '--nan': 'stop at the first NaN or overflow',
+            '--determinism': 'list what is unordered or raises on CUDA or MPS',
+            '--mps': 'list float64, and the operations that MPS lacks',
+            '--repeat': 'run twice, and name the first difference',
+    }.items():
+        modes.add_argument(flag, dest='mode', action='store_const',
+                           const=flag[2:], help=text)
+    run.add_argument('script', metavar='SCRIPT')
+    run.add_argument('arguments', metavar='ARGS', nargs=argparse.REMAINDER)
+    run.set_defaults(command=_run, parser=run)
+
     demo = commands.add_parser(
         'demo', help='show each fixed fault on stock PyG and on the fork',
         description='Runs each fault on stock PyG and on the fork. Exits with '
@@ -20,14 +51,41 @@ def main(argv: list[str] | None = None) -> int:
         '--data', metavar='DIR', type=Path,
         help='train on Cora, MUTAG, PROTEINS and Tolokers from this folder, '
         'which is only read (default: generated graphs)')
-    args = parser.parse_args(argv)
+    demo.set_defaults(command=_demo)
 
+    argv = sys.argv[1:] if argv is None else argv
+    args = parser.parse_args(argv)
+    if args.command is _run:  # `argparse` drops a `--` that is the script's.
+        args.arguments = argv[argv.index(args.script, 1) + 1:]
+    try:
+        return args.command(args)
+    except KeyboardInterrupt:
+        return 130
+
+
+def _doctor(args: argparse.Namespace) -> int:
+    from pyg_stable.doctor.report import run_doctor
+
+    return run_doctor(args.json)
+
+
+def _run(args: argparse.Namespace) -> int:
+    from pyg_stable.watch import commands
+
+    if not Path(args.script).is_file():
+        args.parser.error(f"there is no script at '{args.script}'")
+    argv = [args.script, *args.arguments]
+    if args.mode == 'repeat':
+        return commands.repeat(argv)
+    return commands.watch(argv, args.mode)
+
+
+def _demo(args: argparse.Namespace) -> int:
     from pyg_stable.demo.datafiles import DataError
     from pyg_stable.demo.run import run_demo
+
     try:
         return run_demo(args.data)
     except DataError as error:
         print(f'pyg-stable: error: {error}', file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        return 130

@@ -1,5 +1,6 @@
 """The setuptools commands and metadata that put the fork into a wheel."""
 import email
+import json
 import re
 import shutil
 from pathlib import Path
@@ -13,9 +14,10 @@ from setuptools.errors import SetupError
 from tools import ForkError
 from tools.assemble import assemble, write_tree
 from tools.base import PACKAGE, Base, load_base
+from tools.patch import load_patches
 
 ROOT = Path(__file__).resolve().parent.parent
-OWN_REQUIREMENTS = ['torch>=2.5', 'numpy', 'scipy']
+OWN_REQUIREMENTS = ['torch>=2.5', 'numpy', 'scipy', 'tabulate']
 OWN_EXTRAS = {'extensions': ['torch-scatter', 'torch-sparse']}
 
 
@@ -71,6 +73,8 @@ class BuildFork(build_py):
                 'METADATA': base.metadata.encode(),
                 'LICENSE': base.license.encode(),
             }, private / 'upstream-info')
+        subjects = {patch.name: patch.subject for patch in load_patches(ROOT)}
+        (private / 'patches.json').write_text(json.dumps(subjects, indent=0))
         for path in (ROOT / 'pyg_stable' / 'startup').iterdir():
             if path.is_file():
                 shutil.copyfile(path, target / path.name)

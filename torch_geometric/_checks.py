@@ -33,6 +33,8 @@ def check_edges(edge_index: Any, attr: Any = None, name: str = 'edge_attr',
     if integer and edge_index.is_floating_point():
         raise ValueError(f"Expected 'edge_index' to be of integer type (got "
                          f"'{edge_index.dtype}'). Pass 'edge_index.long()'")
+    if attr is None:
+        return
     for value in attr if isinstance(attr, (list, tuple)) else [attr]:
         if _is_plain(value) and value.dim() > 0 and value.size(0) != edges:
             raise _length_error(name, value, edges)
@@ -50,7 +52,8 @@ def check_message_arguments(edge_index: Any, kwargs: dict[str, Any]) -> None:
 
 
 def check_size(size: Any) -> None:
-    if _is_plain(size) and (size.is_floating_point() or size.numel() != 2):
+    if (size is not None and _is_plain(size)
+            and (size.is_floating_point() or size.numel() != 2)):
         raise ValueError(f"'size' must be a pair of node counts (got a tensor "
                          f"of shape {list(size.shape)}). If these are edge "
                          f"weights or features, pass them by keyword, to a "

@@ -80,11 +80,12 @@ def _half(subject: Subject, make: Callable[[], Graphs],
         tolerance = 4 * (torch.finfo(dtype).eps +
                          _sensitivity(subject, graphs, dtype, out))
         narrow = graphs.map_floats(partial(Tensor.to, dtype=dtype))
-        for mode, args in [('under autocast', (layer, graphs, dtype)),
-                           ('as a cast model', (subject.build().to(dtype),
-                                                narrow))]:
+        for mode, model, inputs, autocast in [
+            ('under autocast', layer, graphs, dtype),
+            ('as a cast model', subject.build().to(dtype), narrow, None),
+        ]:
             try:
-                results = run(subject, *args)
+                results = run(subject, model, inputs, autocast)
                 require_finite(
                     {k: results[k]
                      for k in results if k in fitting})

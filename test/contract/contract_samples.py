@@ -467,8 +467,10 @@ add('AttentiveFP', C, C, C, D, 2, 2, features=True)
 add('RECT_L', C, C)
 OTHER_SIZES = ('one node', 'first graph empty', 'middle graph empty',
                'last graph empty')
-add('LINKX', 23, C, C, C, 2, exempt=BY_NODE_ID | because(
-    BY_NODE_ID[HUGE], *(f'odd graphs/{case}' for case in OTHER_SIZES)))
+add(
+    'LINKX', 23, C, C, C, 2, exempt=BY_NODE_ID
+    | because(BY_NODE_ID[HUGE], *(f'odd graphs/{case}'
+                                  for case in OTHER_SIZES)))
 add('LightGCN', 23, C, 2, exempt={**BY_NODE_ID, **PER_EDGE})
 add('MaskLabel', 2, C, call=lambda m, g: m(g.x, g.node_type, g.pos[:, 0] > 0))
 add('PMLP', C, C, C, 2, norm=False,

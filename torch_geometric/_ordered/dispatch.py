@@ -1,12 +1,13 @@
 r"""Decides between the ordered kernels and plain PyTorch operations."""
 import torch
-from torch import Tensor
+from torch import _C, Tensor
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from torch_geometric._compile import is_compiling
 from torch_geometric.index import Index
 
+_PLAIN_TYPES = (Tensor, torch.nn.Parameter, Index)
 _INDEX_DTYPES = (torch.int32, torch.int64)
 
 
@@ -30,20 +31,17 @@ def runs_eagerly(tensor: Tensor) -> bool:
 
     Plans read the index on the host, which those cannot record.
     """
-    if type(tensor) not in (Tensor, torch.nn.Parameter, Index):
+    # Flat and in the cheapest order, since small batches ask this often.
+    if type(tensor) not in _PLAIN_TYPES or is_compiling():
         return False  # Proxies, fake tensors and other subclasses.
-    return not (is_compiling() or torch.jit.is_tracing() or tensor.is_meta
-                or tensor.layout != torch.strided or tensor.is_nested
-                or _is_transformed(tensor) or _is_recorded(tensor))
-
-
-def _is_transformed(tensor: Tensor) -> bool:
-    return (torch._C._are_functorch_transforms_active()
-            or torch._C._functorch.is_legacy_batchedtensor(tensor)
-            or forward_ad._current_level >= 0)
-
-
-def _is_recorded(tensor: Tensor) -> bool:
-    fake = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE)
-    return (fake is not None or get_proxy_mode() is not None
-            or (tensor.is_cuda and torch.cuda.is_current_stream_capturing()))
+    if (_C._is_tracing() or _C._are_functorch_transforms_active()
+            or forward_ad._current_level >= 0
+            or _C._functorch.is_legacy_batchedtensor(tensor)
+            or tensor.layout != torch.strided or tensor.is_nested):
+        return False
+    if _C._len_torch_dispatch_stack() or _C._len_torch_function_stack():
+        fake = _C._get_dispatch_mode(_C._TorchDispatchModeKey.FAKE)
+        if fake is not None or get_proxy_mode() is not None:
+            return False
+    return tensor.is_cpu or not (tensor.is_meta or tensor.is_cuda
+                                 and torch.cuda.is_current_stream_capturing())

@@ -37,7 +37,7 @@ def gather(src: Tensor, dim: int, index: Tensor) -> Tensor:
 def take(src: Tensor, key: Tensor) -> Tensor:
     r"""As :func:`gather`, for :obj:`src[key]` with an index or a mask."""
     if not torch.jit.is_scripting():
-        if not is_compiling() and runs_eagerly(src) and runs_eagerly(key):
+        if runs_eagerly(src) and type(key) in (Tensor, Index):
             return _take(src, key)
     return src[key]
 
@@ -65,10 +65,11 @@ def ordered_scatter(src: Tensor, index: Tensor, dim: int, size: int,
 
 
 def _needs_own_backward(src: Tensor) -> bool:
-    return (not is_compiling() and isinstance(src, Tensor)
-            and src.requires_grad and torch.is_grad_enabled()
+    return (isinstance(src, Tensor) and src.requires_grad
+            and not is_compiling()
             and (src.element_size() < 4
-                 or torch.are_deterministic_algorithms_enabled()))
+                 or torch.are_deterministic_algorithms_enabled())
+            and torch.is_grad_enabled())
 
 
 def _is_lookup(src: Tensor, index: Tensor) -> bool:

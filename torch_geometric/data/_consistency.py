@@ -61,11 +61,13 @@ def check_own_nodes(edge_index: Any, slices: Any, starts: Any,
     ends = np.concatenate([starts[1:], starts[-1:] + np.asarray(last).ravel()])
     edges, slices = _as_plain(edge_index).numpy(), slices.numpy()
     graphs = (slices[:-1] < slices[1:]).nonzero()[0]
-    low = np.minimum.reduceat(edges, slices[graphs], axis=1).T
-    high = np.maximum.reduceat(edges, slices[graphs], axis=1).T
+    firsts = slices[graphs]
+    low = np.minimum.reduceat(edges, firsts, axis=1).T
+    high = np.maximum.reduceat(edges, firsts, axis=1).T
 
-    is_low, is_high = low < starts[graphs], high >= ends[graphs]
-    for k, row in np.argwhere(is_low | is_high)[:1]:
+    is_low = low < starts[graphs]
+    if (is_bad := is_low | (high >= ends[graphs])).any():
+        k, row = np.argwhere(is_bad)[0]
         i, side = graphs[k], min(row, starts.shape[1] - 1)
         node = (low if is_low[k, row] else high)[k, row] - starts[i, side]
         where = '' if stores[i]._key is None else f' of {stores[i]._key}'
@@ -114,8 +116,9 @@ def _store_problems(data: Any, store: Any,
             dim, (count, what) = data.__cat_dim__(key, value,
                                                   store), counts[key]
             if isinstance(dim, int) and value.size(dim) != count:
-                yield (f"'{key}'{{}} needs one row for each of the {count} "
-                       f"{what} (found the shape {list(value.shape)})")
+                yield (f"'{key}'{{}} does not fit a graph with {count} "
+                       f"{what} (found the shape {list(value.shape)}). It "
+                       f"needs one row for each")
         if check_finite and value.is_floating_point():
             if bad := int((~value.isfinite()).sum()):
                 yield (f"'{key}'{{}} holds {bad} values that are NaN or "

@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor
 
-from torch_geometric import is_compiling, warnings
+from torch_geometric import warnings
 from torch_geometric._ordered.dispatch import runs_eagerly
 
 
@@ -11,10 +11,17 @@ def inverse_root(deg: Tensor) -> Tensor:
     """
     if not torch.jit.is_scripting():
         # Elsewhere, looking would wait for the device.
-        if (not is_compiling() and runs_eagerly(deg) and deg.is_cpu
-                and deg.numel() > 0 and bool(deg.min() < 0)):
-            warnings.warn(
-                "The edge weights of some nodes have a negative sum, which "
-                "has no square root, so these nodes send and receive nothing. "
-                "Make 'edge_weight' positive, or turn normalization off")
+        if runs_eagerly(deg) and deg.is_cpu and deg.numel() > 0:
+            if _is_positive(deg):
+                return deg.pow(-0.5)
     return torch.where(deg <= 0, float('inf'), deg).pow(-0.5)
+
+
+def _is_positive(deg: Tensor) -> bool:
+    lowest = deg.min().item()
+    if lowest < 0:
+        warnings.warn(
+            "The edge weights of some nodes have a negative sum, which has no "
+            "square root, so these nodes send and receive nothing. Make "
+            "'edge_weight' positive, or turn normalization off", stacklevel=6)
+    return lowest > 0

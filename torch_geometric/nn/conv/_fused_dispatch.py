@@ -193,9 +193,10 @@ def _is_wanted(layer: Any, method: str, edge_index: Any,
 def _channels(layer: Any, method: str, kwargs: dict[str, Any]) -> int:
     if method == 'edge_update':  # The messages that follow share the plans.
         return layer.heads * layer.out_channels
-    for name in layer.inspector.get_param_names(method):
-        x: Any = kwargs.get(name[:-2]) if name.endswith('_j') else None
-        x = x[0] if isinstance(x, (tuple, list)) and len(x) > 0 else x
-        if type(x) in (Tensor, torch.nn.Parameter):
-            return x.numel() // max(x.size(layer.node_dim), 1)
+    for name in layer.inspector.get_signature(method).param_dict:
+        if name.endswith('_j'):
+            x: Any = kwargs.get(name[:-2])
+            x = x[0] if isinstance(x, (tuple, list)) and len(x) > 0 else x
+            if type(x) in (Tensor, torch.nn.Parameter) and x.numel() > 0:
+                return x.numel() // x.size(layer.node_dim)
     return 0

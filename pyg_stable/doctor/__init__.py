@@ -1,0 +1,1 @@
+"""Checks an installation. See docs/diagnose.md."""

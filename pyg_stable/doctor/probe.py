@@ -1,0 +1,57 @@
+"""Imports one package and prints what it finds, as JSON.
+
+It runs in a process of its own, since a bad build may crash it.
+"""
+import importlib
+import importlib.util
+import json
+import os
+import sys
+import warnings
+from importlib import metadata
+from typing import Any
+
+
+def probe(name: str) -> dict[str, Any]:
+    try:
+        spec = importlib.util.find_spec(name)
+        if spec is None or spec.origin is None:
+            return {'installed': False}
+        found: dict[str, Any] = {'installed': True, 'path': spec.origin}
+    except (ImportError, ValueError) as error:
+        return {'installed': True, 'error': str(error)}
+
+    try:
+        found['version'] = metadata.version(name)
+    except metadata.PackageNotFoundError:
+        pass
+    try:
+        module = importlib.import_module(name)
+        found['path'] = module.__file__
+        found['version'] = str(
+            getattr(module, '__version__', None) or found.get('version'))
+        if name == 'torch':
+            found |= _devices(module)
+    except Exception as error:
+        found['error'] = f'{type(error).__name__}: {error}'
+    return found
+
+
+def _devices(torch: Any) -> dict[str, Any]:
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return {
+        'cuda': torch.version.cuda,
+        'architectures': torch.cuda.get_arch_list() if count else [],
+        'gpus': [{
+            'name': torch.cuda.get_device_name(i),
+            'capability': torch.cuda.get_device_capability(i),
+        } for i in range(count)],
+        'mps': torch.backends.mps.is_available(),
+    }  # yapf: disable
+
+
+if __name__ == '__main__':
+    warnings.simplefilter('ignore')
+    answer = os.fdopen(os.dup(1), 'w')
+    os.dup2(2, 1)  # Packages print too.
+    print(json.dumps(probe(sys.argv[1])), file=answer, flush=True)

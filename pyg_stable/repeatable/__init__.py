@@ -1,0 +1,1 @@
+"""Runs that repeat and resume bit for bit. See docs/determinism.md."""

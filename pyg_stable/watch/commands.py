@@ -1,0 +1,55 @@
+"""The modes of `pyg-stable run`. PyTorch is imported by the script alone."""
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pyg_stable
+from pyg_stable.watch.script import run_script
+
+_NO_TORCH = 'The script never imported PyTorch, so nothing was watched.'
+
+
+def watch(argv: list[str], mode: str) -> int:
+    def make_watcher() -> Any:
+        name = 'find_nan' if mode == 'nan' else f'audit_{mode}'
+        return getattr(pyg_stable, name)()
+
+    status, watcher = run_script(argv, make_watcher)
+    _say(watcher or _NO_TORCH)
+    return 1 if watcher and watcher.stopped_the_run else status
+
+
+def repeat(argv: list[str]) -> int:
+    with tempfile.TemporaryDirectory(prefix='pyg-stable-') as folder:
+        command = [sys.executable, '-m', __name__, f'{folder}/trace', *argv]
+        if (status := subprocess.run(command).returncode) != 0:
+            _say(f'The first run ended with status {status}.')
+            return status
+        if not Path(folder, 'trace').exists():
+            _say(_NO_TORCH)
+            return 0
+        return subprocess.run(command, stdout=subprocess.DEVNULL).returncode
+
+
+def _run_once(trace: Path, argv: list[str]) -> int:
+    def make_watcher() -> Any:
+        from pyg_stable.watch.trace import Trace
+
+        return Trace(trace)
+
+    status, watcher = run_script(argv, make_watcher)
+    if watcher and watcher.is_second:
+        _say(watcher)
+    return 1 if watcher and watcher.stopped_the_run else status
+
+
+def _say(report: object) -> None:
+    sys.stdout.flush()
+    print(f'pyg-stable: {report}', file=sys.stderr)
+
+
+if __name__ == '__main__':
+    _OWN_MODULE = sys.modules[__name__]  # The script takes over `__main__`.
+    sys.exit(_run_once(Path(sys.argv[1]), sys.argv[2:]))

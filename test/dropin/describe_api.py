@@ -1,0 +1,74 @@
+"""Prints the public names, signatures and seeded parameters of this PyG."""
+import importlib
+import inspect
+import json
+import pkgutil
+import re
+import sys
+import warnings
+
+import torch
+
+import torch_geometric
+
+MODELS = """
+GCN(3, 4, 2, norm='batch_norm'); GraphSAGE(3, 4, 2, aggr='lstm')
+GIN(3, 4, 2, norm='pair_norm'); GAT(3, 4, 2, v2=True, edge_dim=2)
+GATConv(3, 4, edge_dim=2); TransformerConv(3, 4, beta=True); RGATConv(3, 4, 2)
+GPSConv(4, None, attn_type='performer'); GraphUNet(3, 4, 2, 2); SchNet(4, 4, 1)
+SAGPooling(3); ASAPooling(3); DMoNPooling(3, 2); SetTransformerAggregation(4)
+GraphMultisetTransformer(4, 2); LCMAggregation(3, 4); HeteroBatchNorm(3, 2)
+PatchTransformerAggregation(3, 4, 2, 4); models.SGFormer(3, 4, 2)
+EquilibriumAggregation(3, 4, [2]); models.Polynormer(3, 4, 2, 1)
+"""
+
+
+def signature(function):
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [[p.name, p.kind.name,
+             re.sub(' at 0x\\w+', '', repr(p.default))] for p in parameters]
+
+
+def names(module):
+    for name, value in vars(module).items():
+        home = getattr(value, '__module__', None)
+        is_own = home == module.__name__ or hasattr(module, '__path__')
+        if name.startswith('_') or not is_own or inspect.ismodule(value):
+            continue
+        yield name, signature(value) if callable(value) else []
+        if inspect.isclass(value) and home == module.__name__:
+            for member in dir(value):
+                method = inspect.getattr_static(value, member, None)
+                if not member.startswith('_') and inspect.isfunction(method):
+                    yield f'{name}.{member}', signature(method)
+
+
+def describe():
+    api = {}
+    for found in pkgutil.walk_packages(torch_geometric.__path__,
+                                       'torch_geometric.', lambda name: None):
+        try:
+            module = importlib.import_module(found.name)
+        except Exception:  # It needs an optional package.
+            continue
+        api |= {f'{found.name}.{k}': v for k, v in names(module)}
+
+    states = {}
+    for model in re.split('; |\n', MODELS.strip()):
+        torch.manual_seed(0)
+        state = eval(model, dict(vars(torch_geometric.nn))).state_dict()
+        states[model] = {
+            key: [list(value.shape), float(value.double().sum())]
+            for key, value in state.items()
+        }
+        states[model].pop('l2', None)  # Stock leaves it uninitialised.
+    return {'api': api, 'states': states, 'file': torch_geometric.__file__}
+
+
+if __name__ == '__main__':
+    warnings.simplefilter('ignore')
+    with open(sys.argv[1], 'w') as file:
+        json.dump(describe(), file)

@@ -1,0 +1,40 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+STOCK, FORK = '0', '1'
+
+
+def run(side, script, *args, cwd):
+    result = subprocess.run(
+        [sys.executable, Path(__file__).with_name(script), *args], cwd=cwd,
+        env=os.environ | {'PYG_STABLE': side}, text=True,
+        capture_output=True)  # yapf: disable
+    assert result.returncode == 0, result.stderr
+
+
+def test_each_name_signature_and_seeded_parameter_stays(tmp_path):
+    for side in (STOCK, FORK):
+        run(side, 'describe_api.py', side, cwd=tmp_path)
+    stock, fork = (json.loads((tmp_path / side).read_text())
+                   for side in (STOCK, FORK))
+    assert stock['file'] != fork['file'] and len(stock['api']) > 5000
+
+    def keeps(name, old):
+        new = fork['api'].get(name)
+        return new is not None and new[:len(old)] == old and all(
+            'empty' not in default for *_, default in new[len(old):])
+
+    assert [k for k, old in stock['api'].items() if not keeps(k, old)] == []
+    assert fork['states'] == stock['states']
+
+
+@pytest.mark.parametrize('writer, reader', [(STOCK, FORK), (FORK, STOCK)])
+def test_what_one_stores_the_other_opens(tmp_path, writer, reader):
+    run(writer, 'stored_objects.py', 'save', tmp_path, cwd=tmp_path)
+    run(reader, 'stored_objects.py', 'load', tmp_path, cwd=tmp_path)
+    assert b'_ordered' not in (tmp_path / 'models.pt').read_bytes()
