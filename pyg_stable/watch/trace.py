@@ -84,7 +84,7 @@ class Trace(Watcher):
         out = func(*args, **kwargs)
 
         # Further results that are not floats are work space.
-        first, *rest = [*(targets or leaves(out)), None]
+        first, *rest = [*leaves(targets or out), None]
         rest = [
             x for x in rest if isinstance(x, Tensor) and x.is_floating_point()
         ]

@@ -63,6 +63,9 @@ QUADRATIC = because('its cost is quadratic in the size of a graph', HUGE)
 DENSE = because('its cost is quadratic in the size of a graph', HUGE,
                 'precision/hub')
 SEQUENTIAL = because('it takes one step for each element', HUGE)
+IN_TORCH_SPARSE = because('torch-sparse indexes its values by itself',
+                          'repeatable/ordered operations',
+                          'precision/wide sums')
 SPARSE = ('any form/COO', 'any form/CSR', 'any form/SparseTensor')
 DEGREES = torch.tensor([1, 3, 5, 2])
 
@@ -151,7 +154,7 @@ add('HeteroConv', fresh(lambda: {key: nn.SAGEConv(C, C)
                                  for key in KEYS}), call=hetero)
 
 if WITH_TORCH_SPARSE:
-    add('PANConv', C, C, 2, exempt=DENSE)
+    add('PANConv', C, C, 2, exempt=DENSE | IN_TORCH_SPARSE)
 else:
     skip('needs torch-sparse', 'PANConv')
 skip('needs a CUDA library', 'CuGraphSAGEConv', 'CuGraphGATConv',
@@ -286,7 +289,8 @@ def pan(layer, g):
 
 if WITH_TORCH_SPARSE:
     add('PANPooling', C, call=pan,
-        exempt=because('it takes only a SparseTensor', 'any form'))
+        exempt=IN_TORCH_SPARSE
+        | because('it takes only a SparseTensor', 'any form'))
 else:
     skip('needs torch-sparse', 'PANPooling')
 skip('returns indices from pyg-lib or pynndescent', 'graclus', 'voxel_grid',
