@@ -9,7 +9,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 READY := $(VENV)/.ready
 
-.PHONY: help install demo bench test test-oldest contract-table lint work save check
+.PHONY: help install demo bench test test-oldest contract-table lint work save check \
+	export-patch check-upstream compat
 
 help: ## List these commands
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1	\2/p' Makefile | expand -t 20
@@ -41,6 +42,15 @@ save: $(READY) ## Save the work tree's commits as patches
 
 check: $(READY) ## Check the patches
 	@$(BIN)/python -m tools check
+
+export-patch: $(READY) ## Export PATCH= for UPSTREAM=DIR, as files or as BRANCH=
+	@$(BIN)/python -m tools export $(call quote,$(UPSTREAM)) $(call quote,$(PATCH)) $(if $(BRANCH),--branch $(call quote,$(BRANCH)))
+
+check-upstream: $(READY) ## Check each patch, or PATCH=, alone on UPSTREAM=DIR
+	@$(BIN)/python -m tools check-upstream $(call quote,$(UPSTREAM)) $(PATCH)
+
+compat: install ## Run the tests of UPSTREAM=DIR on stock and on the fork
+	@$(BIN)/python -m tools compat $(call quote,$(UPSTREAM)) $(ARGS)
 
 install: $(READY) ## Build the wheel and install it in .venv, beside stock
 	rm -rf dist

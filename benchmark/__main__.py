@@ -5,9 +5,11 @@ import json
 import os
 import platform
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -33,8 +35,7 @@ class Worker:
             stdout=subprocess.PIPE)  # yapf: disable
         self.about = self._read()
 
-    def measure(self, case: Case, system: str) -> dict[str, Any]:
-        request = {'case': dataclasses.asdict(case), 'system': system}
+    def ask(self, request: Any) -> dict[str, Any]:
         print(json.dumps(request), file=self.process.stdin, flush=True)
         return self._read()
 
@@ -46,12 +47,15 @@ class Worker:
 
 
 def start_workers(folder: Path, dgl: str | None) -> dict[str, Worker]:
-    stock = Worker(sys.executable, 'torch_geometric', folder, PYG_STABLE='0')
-    fork = Worker(sys.executable, 'torch_geometric', folder,
-                  CUBLAS_WORKSPACE_CONFIG=':4096:8')
-    if stock.about['path'] == fork.about['path']:
+    workers = {
+        system:
+        Worker(sys.executable, 'torch_geometric', folder, PYG_STABLE=switch,
+               CUBLAS_WORKSPACE_CONFIG=':4096:8')
+        for system, switch in dict(stock='0', csr='0', fork='1',
+                                   flag='1').items()
+    }
+    if workers['stock'].about['path'] == workers['fork'].about['path']:
         sys.exit("bench: this needs stock and the fork. Run 'make bench'.")
-    workers = {'stock': stock, 'csr': stock, 'fork': fork, 'flag': fork}
     if dgl is not None or find_spec('dgl') is not None:
         workers['dgl'] = Worker(os.path.abspath(dgl or sys.executable), 'dgl',
                                 folder, DGLBACKEND='pytorch')
@@ -59,14 +63,30 @@ def start_workers(folder: Path, dgl: str | None) -> dict[str, Worker]:
 
 
 def measure(workers: dict[str, Worker], case: Case) -> dict[str, Any]:
-    """Returns each system's fastest round."""
-    systems = [system for system in case.systems if system in workers]
-    rounds = [[workers[system].measure(case, system) for system in systems]
-              for _ in range(case.rounds)]
-    return {
-        system: min(results, key=lambda result: result.get('seconds', 0))
-        for system, *results in zip(systems, *rounds, strict=True)
+    """Lets the systems take turns, and returns the median of each."""
+    results = {  # This first turn warms up, and builds the plans.
+        system:
+        workers[system].ask({
+            'case': dataclasses.asdict(case),
+            'system': system
+        })
+        for system in case.systems if system in workers
     }
+    times: dict[str, list[float]] = {system: [] for system in results}
+    start = time.monotonic()
+    while not any(times.values()) or time.monotonic() < start + case.seconds:
+        alive = [name for name in results if 'error' not in results[name]]
+        if not alive:
+            break
+        for system in alive:
+            results[system] = workers[system].ask('again')
+            times[system].append(results[system].get('seconds', 0.0))
+
+    for system, result in results.items():
+        if 'error' not in result:
+            workers[system].ask('stop')
+            result['seconds'] = statistics.median(times[system])
+    return results
 
 
 def describe(workers: dict[str, Worker], is_real: bool) -> str:

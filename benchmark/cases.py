@@ -25,30 +25,37 @@ class Case:
     device: str = 'cpu'
     batch_size: int = 0
     channels: int = 0
-    rounds: int = 1  # Close results need the systems to take several turns.
+    seconds: float = 1.5  # No new round of turns starts after this.
+
+
+def _systems(threads: int) -> tuple[str, ...]:
+    return tuple(name for name in SYSTEMS if threads == 1 or name != 'flag')
 
 
 def _layers(threads: int, device: str) -> Iterator[Case]:
-    for graph in ('Cora', 'Squirrel', 'Tolokers', 'Sparse'):
+    for graph in [
+            'Cora', 'Squirrel', 'Tolokers', *['Sparse'] * (threads == 1)
+    ]:
         for layer in LAYERS:
-            yield Case('layers', 'layer', graph, layer, tuple(SYSTEMS),
-                       threads, device)
+            is_headline = (graph, threads) == ('Squirrel', 1)
+            yield Case('layers', 'layer', graph, layer, _systems(threads),
+                       threads, device, seconds=8 if is_headline else 1.5)
 
 
 def _epochs(threads: int, device: str) -> Iterator[Case]:
     for graph in ('Cora', 'Squirrel', 'Tolokers'):
         for layer in ('GCNConv', 'SAGEConv', 'GATConv'):
-            yield Case('epochs', 'node_epoch', graph, layer, tuple(SYSTEMS),
+            yield Case('epochs', 'node_epoch', graph, layer, _systems(threads),
                        threads, device)
 
 
 def _batches(threads: int, device: str) -> Iterator[Case]:
-    systems = tuple(SYSTEMS) if threads == 1 else ('stock', 'dgl', 'fork')
-    for graph, size in (('MUTAG', 32), ('PROTEINS', 32), ('PROTEINS', 128)):
-        rounds = 3 if (threads, size) == (1, 32) else 1
+    sets = [('MUTAG', 32), ('PROTEINS', 32), ('PROTEINS', 128)]
+    for graph, size in sets if threads == 1 else sets[2:]:
         for layer in LAYERS:
-            yield Case('batches', 'graph_epoch', graph, layer, systems,
-                       threads, device, size, rounds=rounds)
+            yield Case('batches', 'graph_epoch', graph, layer,
+                       _systems(threads), threads, device, size,
+                       seconds=6 if size == 32 else 1.5)
 
 
 def _sets(device: str) -> Iterator[Case]:
@@ -60,7 +67,7 @@ def _sets(device: str) -> Iterator[Case]:
     for model in ('GPSConv', 'GraphMultisetTransformer'):
         yield case('graph_sets', 'PROTEINS', model, batch_size=128)
     for model in ('GPSConv', 'GraphMultisetTransformer', 'SetTransformer'):
-        yield case('graph_sets', 'Equal', model, batch_size=128, rounds=3)
+        yield case('graph_sets', 'Equal', model, batch_size=128, seconds=4)
 
 
 def all_cases(has_gpu: bool) -> Iterator[Case]:

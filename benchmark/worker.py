@@ -1,6 +1,7 @@
-"""Measures cases for one library: a JSON line in, a JSON line out.
+"""Measures cases for one system: a JSON line in, a JSON line out.
 
-Each case runs in a forked child, so its peak memory is its own.
+A case starts a forked child, so its peak memory is its own. The child then
+takes a turn for each line, so that all systems meet the same machine load.
 """
 import importlib
 import json
@@ -10,8 +11,9 @@ import signal
 import sys
 import time
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import psutil
@@ -20,13 +22,12 @@ import torch
 from benchmark import systems, tasks
 from benchmark.cases import Case
 
-MIN_STEPS = 2  # The first one warms up, and builds the plans.
-MIN_SECONDS = 0.6
+TURN_SECONDS = 0.08
 MAX_STEP_SECONDS = 30
 MAX_BYTES = 12 * 2**30  # Beyond this a case counts as out of memory.
 
 
-def measure(case: Case, system: str, folder: Path) -> dict[str, float]:
+def turns(case: Case, system: str, folder: Path) -> Iterator[dict[str, Any]]:
     torch.set_num_threads(case.threads)
     torch.manual_seed(0)
     arrays = np.load(folder / f'{case.graph}.npz')
@@ -34,17 +35,19 @@ def measure(case: Case, system: str, folder: Path) -> dict[str, float]:
             for key in arrays}  # yapf: disable
     steps = getattr(tasks, case.task)(systems.load(system), case, data)
 
-    step, times = next(steps), list[float]()
+    step, added = next(steps), 0
     before = _memory(case, peak=False)
-    while len(times) < MIN_STEPS or sum(times[1:]) < MIN_SECONDS:
-        signal.alarm(MAX_STEP_SECONDS)
-        start = _now(case)
-        step()
-        times.append(_now(case) - start)
-        if len(times) == MIN_STEPS:
-            added = _memory(case, peak=True) - before
-        step = next(steps)
-    return {'seconds': min(times[1:]), 'megabytes': added / 1e6}
+    while True:
+        times: list[float] = []
+        while sum(times) < TURN_SECONDS:
+            signal.alarm(MAX_STEP_SECONDS)
+            start = _now(case)
+            step()
+            times.append(_now(case) - start)
+            signal.alarm(0)
+            added = added or _memory(case, peak=True) - before
+            step = next(steps)
+        yield {'seconds': min(times), 'megabytes': added / 1e6}
 
 
 def _now(case: Case) -> float:
@@ -63,16 +66,21 @@ def _memory(case: Case, peak: bool) -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
-def _answer(request: dict[str, Any], folder: Path) -> dict[str, Any]:
+def _serve(request: dict[str, Any], folder: Path, answers: TextIO) -> None:
     case = Case(**request['case'])
     if sys.platform == 'linux' and case.device == 'cpu':
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
+    answer = {}
     try:
-        return measure(case, request['system'], folder)
+        for result in turns(case, request['system'], folder):
+            print(json.dumps(result), file=answers, flush=True)
+            if json.loads(sys.stdin.readline() or 'null') != 'again':
+                break
     except Exception as error:
-        if isinstance(error, MemoryError) or 'allocate' in str(error):
-            return {'error': 'out of memory'}
-        return {'error': f'{type(error).__name__}: {error}'}
+        is_full = isinstance(error, MemoryError) or 'allocate' in str(error)
+        text = f'{type(error).__name__}: {error}'
+        answer = {'error': 'out of memory' if is_full else text}
+    print(json.dumps(answer), file=answers, flush=True)
 
 
 def main(library: str, folder: Path) -> None:
@@ -88,8 +96,7 @@ def main(library: str, folder: Path) -> None:
 
     for line in sys.stdin:
         if os.fork() == 0:
-            print(json.dumps(_answer(json.loads(line), folder)), file=answers,
-                  flush=True)
+            _serve(json.loads(line), folder, answers)
             os._exit(0)
         if (status := os.wait()[1]) != 0:
             is_slow = os.waitstatus_to_exitcode(status) == -signal.SIGALRM

@@ -1,20 +1,24 @@
 """The maintainer's command."""
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from tools import ForkError
 from tools.assemble import assemble, verify_base
 from tools.base import Base, load_base
 from tools.check import find_problems
+from tools.compat import compare
+from tools.export import export
 from tools.patch import load_patches
 from tools.save import save
+from tools.upstream_check import check_alone
 from tools.worktree import FOLDER, WorkTree
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
-def run_work(base: Base) -> int:
+def run_work(base: Base, args: argparse.Namespace) -> int:
     """Lay out the work tree: the base, then one commit for each patch."""
     patches = WorkTree(ROOT).lay_out(base)
     print(f"Laid out {len(patches)} patches in {FOLDER}. Edit and commit "
@@ -22,7 +26,7 @@ def run_work(base: Base) -> int:
     return 0
 
 
-def run_save(base: Base) -> int:
+def run_save(base: Base, args: argparse.Namespace) -> int:
     """Save the work tree's commits as patches, modules and tests."""
     changed = save(WorkTree(ROOT), base)
     print('\n'.join(f'saved {path}' for path in changed) or 'Nothing to save.')
@@ -31,7 +35,7 @@ def run_save(base: Base) -> int:
     return 0
 
 
-def run_check(base: Base) -> int:
+def run_check(base: Base, args: argparse.Namespace) -> int:
     """Check that the patches apply and are ready for upstream."""
     assemble(ROOT, base)
     problems = find_problems(ROOT, base)
@@ -42,17 +46,53 @@ def run_check(base: Base) -> int:
     return 1 if problems else 0
 
 
+def run_export(base: Base, args: argparse.Namespace) -> int:
+    """Export a patch, with those it requires, for a PyG checkout."""
+    print(export(ROOT, base, args.patch, args.upstream, args.branch))
+    return 0
+
+
+def run_check_upstream(base: Base, args: argparse.Namespace) -> int:
+    """Check that a PyG checkout could take each patch alone."""
+    names = args.patches or [patch.name for patch in load_patches(ROOT)]
+    failed = 0
+    for name, problems in check_alone(ROOT, base, names, args.upstream):
+        print(f'{name}:', '\n  '.join(problems) or 'ok', flush=True)
+        failed += bool(problems)
+    print(f'Checked {len(names)} patches alone: {failed} have problems.')
+    return 1 if failed else 0
+
+
+def run_compat(base: Base, args: argparse.Namespace) -> int:
+    """Run upstream's tests on stock and on the fork, and compare."""
+    return compare(ROOT, args.upstream, args.pytest)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser('python -m tools', description=__doc__)
     commands = parser.add_subparsers(required=True, metavar='COMMAND')
+
+    def add(run: Callable) -> argparse.ArgumentParser:
+        name = run.__name__.removeprefix('run_').replace('_', '-')
+        command = commands.add_parser(name, help=run.__doc__)
+        command.set_defaults(run=run)
+        if run in (run_export, run_check_upstream, run_compat):
+            command.add_argument('upstream', type=Path)
+        return command
+
     for run in (run_work, run_save, run_check):
-        name = run.__name__.removeprefix('run_')
-        commands.add_parser(name, help=run.__doc__).set_defaults(run=run)
+        add(run)
+    exporter = add(run_export)
+    exporter.add_argument('patch')
+    exporter.add_argument('--branch', help='make this branch, and no files')
+    add(run_check_upstream).add_argument('patches', nargs='*')
+    add(run_compat).add_argument('pytest', nargs=argparse.REMAINDER)
+
     args = parser.parse_args()
     try:
         base = load_base()
         verify_base(base, load_patches(ROOT))
-        return args.run(base)
+        return args.run(base, args)
     except ForkError as error:
         print(f'error: {error}', file=sys.stderr)
         return 1

@@ -1,14 +1,13 @@
 """The git work tree: the base, then one commit for each patch."""
 import hashlib
 import json
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from tools import ForkError
 from tools.assemble import apply_patches, write_tree
 from tools.base import PACKAGE, VERSION, Base, Tree
+from tools.git import git
 from tools.patch import Patch, load_patches
 
 FOLDER = '.work'
@@ -26,15 +25,7 @@ class WorkTree:
         self._state_file = self.path / '.git' / 'fork-state.json'
 
     def git(self, *args: str, stdin: bytes = b'') -> bytes:
-        # Under a git hook, these variables point at the outer repository.
-        outer = ('GIT_DIR', 'GIT_INDEX_FILE', 'GIT_WORK_TREE')
-        env = {k: v for k, v in os.environ.items() if k not in outer}
-        result = subprocess.run(['git', *args], cwd=self.path, env=env,
-                                input=stdin, capture_output=True)
-        if result.returncode != 0:
-            raise ForkError(f"'git {' '.join(args)}' failed in {FOLDER}: "
-                            f"{result.stderr.decode().strip()}")
-        return result.stdout
+        return git(self.path, *args, stdin=stdin)
 
     def text(self, *args: str) -> str:
         return self.git(*args).decode().strip()
