@@ -22,7 +22,7 @@ bench: install ## Measure stock, the fork and DGL (DATA=DIR, DGL=PYTHON, ARGS=)
 	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(ARGS)
 
 test: install ## Run the tests against the built package (ARGS= for pytest)
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)
 
 test-oldest: $(OLDEST)/conda-meta/.created ## The same on PyTorch 2.5.1 with the extensions
 	$(MAKE) test VENV=$(OLDEST) TORCH=
