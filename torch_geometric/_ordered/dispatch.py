@@ -20,10 +20,14 @@ def use_ordered(src: Tensor, index: Tensor) -> bool:
     """
     return (not is_compiling()
             and torch.are_deterministic_algorithms_enabled()
-            and runs_eagerly(src) and runs_eagerly(index)
-            and (src.is_floating_point() or src.is_complex())
-            and index.dtype in _INDEX_DTYPES and index.dim() == 1
-            and src.device == index.device)
+            and is_eager_lookup(src, index)
+            and (src.is_floating_point() or src.is_complex()))
+
+
+def is_eager_lookup(src: Tensor, index: Tensor) -> bool:
+    r"""Whether both run eagerly, and :obj:`index` is a vector beside it."""
+    return (runs_eagerly(src) and runs_eagerly(index) and index.dim() == 1
+            and index.dtype in _INDEX_DTYPES and src.device == index.device)
 
 
 def runs_eagerly(tensor: Tensor) -> bool:

@@ -4,7 +4,11 @@ from torch import Tensor
 
 from torch_geometric._compile import is_compiling
 from torch_geometric._ordered.cache import PLANS
-from torch_geometric._ordered.dispatch import runs_eagerly, use_ordered
+from torch_geometric._ordered.dispatch import (
+    is_eager_lookup,
+    runs_eagerly,
+    use_ordered,
+)
 from torch_geometric._ordered.kernels import (
     Gather,
     SumRows,
@@ -28,7 +32,7 @@ def gather(src: Tensor, dim: int, index: Tensor) -> Tensor:
     float32 or wider, and in order while deterministic algorithms are on.
     """
     if not torch.jit.is_scripting():
-        if _needs_own_backward(src) and _is_lookup(src, index):
+        if _needs_own_backward(src) and is_eager_lookup(src, index):
             return Gather.apply(src, dim, _unwrap(index),
                                 use_ordered(src, index))
     return src.index_select(dim, index)
@@ -70,12 +74,6 @@ def _needs_own_backward(src: Tensor) -> bool:
             and (src.element_size() < 4
                  or torch.are_deterministic_algorithms_enabled())
             and torch.is_grad_enabled())
-
-
-def _is_lookup(src: Tensor, index: Tensor) -> bool:
-    return (runs_eagerly(src) and runs_eagerly(index) and index.dim() == 1
-            and index.dtype in (torch.int32, torch.int64)
-            and src.device == index.device)
 
 
 def _take(src: Tensor, key: Tensor) -> Tensor:

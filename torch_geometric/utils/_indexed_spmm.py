@@ -18,12 +18,10 @@ from torch_geometric.utils._scatter import scatter
 from torch_geometric.utils.sparse import is_torch_sparse_tensor, to_edge_index
 
 
-def needs_indexing(x: Any) -> bool:
+def needs_indexing(x: Tensor) -> bool:
     r"""Whether a product with :obj:`x` is in half precision, or has to be
     ordered.
     """
-    if is_compiling() or not runs_eagerly(x):
-        return False
     device = x.device.type
     return (is_half(x) or torch.are_deterministic_algorithms_enabled()
             or (has_autocast(device) and torch.is_autocast_enabled(device)))
