@@ -14,6 +14,7 @@ from pyg_stable.contract.measure import (
     require_close,
     require_finite,
     step,
+    without_tf32,
 )
 from pyg_stable.contract.subject import Pooled, Subject
 from torch_geometric.testing.recorder import OperationRecorder
@@ -171,7 +172,8 @@ def run_check(subject: Subject, check: str) -> dict[str, Exception | None]:
     for case, run in CHECKS[check](subject):
         if f'{check}/{case}' not in subject.exempt:
             try:
-                run()
+                with without_tf32():
+                    run()
                 outcomes[case] = None
             except Exception as error:
                 outcomes[case] = error

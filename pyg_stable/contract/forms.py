@@ -18,6 +18,7 @@ from pyg_stable.contract.measure import (
 )
 from pyg_stable.contract.subject import Subject
 from torch_geometric import EdgeIndex
+from torch_geometric.utils import to_torch_csr_tensor
 
 
 def cases(subject: Subject) -> Cases:
@@ -75,11 +76,7 @@ def _coo(index: Tensor, values: Tensor | None, size: int) -> Tensor:
 
 
 def _csr(index: Tensor, values: Tensor | None, size: int) -> Tensor:
-    coo = _coo(index, values, size)
-    rows = torch.arange(size + 1, device=index.device)
-    return torch.sparse_csr_tensor(
-        torch.searchsorted(index[0].contiguous(), rows), index[1].contiguous(),
-        coo.values(), coo.shape, check_invariants=True)
+    return to_torch_csr_tensor(index, values, size, is_coalesced=True)
 
 
 def _sparse_tensor(index: Tensor, values: Tensor | None, size: int) -> Any:

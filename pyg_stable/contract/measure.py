@@ -74,3 +74,14 @@ def deterministic(mode: bool = True) -> Iterator[None]:
         yield
     finally:
         torch.use_deterministic_algorithms(before, warn_only=warn_only)
+
+
+@contextlib.contextmanager
+def without_tf32() -> Iterator[None]:
+    """By default, cuDNN rounds float32 as coarsely as float16."""
+    before = torch.backends.cudnn.allow_tf32
+    torch.backends.cudnn.allow_tf32 = False
+    try:
+        yield
+    finally:
+        torch.backends.cudnn.allow_tf32 = before

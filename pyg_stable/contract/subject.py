@@ -50,6 +50,10 @@ class Subject:
         """Returns the layer in eval mode, the same each time."""
         seed(0)
         layer = self.make().to(self.device).eval()
+        for module in layer.modules():
+            # cuDNN has no backward in eval mode. Only dropout would differ.
+            if isinstance(module, torch.nn.RNNBase):
+                module.train().dropout = 0.0
         if any(map(torch.nn.parameter.is_lazy, layer.parameters())):
             self.run(layer, self.graphs.ordinary())
         return layer

@@ -51,6 +51,7 @@ def test_contract(name, check, device):
     outcomes = run_check(subject, check)
     if not outcomes:
         pytest.skip(subject.exempt.get(check, 'it takes no such input'))
-    for case, error in outcomes.items():
-        if error is not None:
-            raise AssertionError(f'{case}: {error}') from error
+    errors = {case: error for case, error in outcomes.items() if error}
+    if errors:
+        lines = [f'{case}: {error}' for case, error in errors.items()]
+        raise AssertionError('\n'.join(lines)) from next(iter(errors.values()))

@@ -273,3 +273,21 @@ def test_transforms_and_shape_inference():
     assert attend(src.to('meta'), INDEX.to('meta')).shape == (4, 2)
     with FakeTensorMode(allow_non_fake_inputs=True):
         assert function(src).shape == (4, 2)
+
+
+@withDevice
+@pytest.mark.parametrize('width', [1, 4])
+def test_sums_in_pieces_match_counts(monkeypatch, device, width):
+    monkeypatch.setattr('torch_geometric._ordered.rows.suits_gpu',
+                        lambda *_: True)
+    # Hubs, empty groups, and groups that end on a cut.
+    counts = torch.tensor([0, 64, 0, 0, 1, 63, 5000, 0, 3, 128, 0])
+    index = torch.repeat_interleave(counts)[torch.randperm(counts.sum())]
+    src = (index + 1.0).view(-1, 1).repeat(1, width).to(device)
+
+    with only_ordered():
+        out = scatter(src.requires_grad_(), index.to(device), dim_size=11)
+        out.backward(out.detach())
+    expected = (counts * torch.arange(1.0, 12)).view(-1, 1).expand(-1, width)
+    assert out.cpu().equal(expected)
+    assert src.grad.cpu().equal(expected[index])

@@ -13,9 +13,10 @@ from torch import Tensor
 
 from torch_geometric._ordered.dispatch import runs_eagerly
 from torch_geometric._ordered.edges import Edges, widen
-from torch_geometric._ordered.kernels import gather_rows, sum_bags, sum_rows
+from torch_geometric._ordered.kernels import gather_rows, sum_rows
 from torch_geometric._ordered.plan import Plan
 from torch_geometric._ordered.products import block_size
+from torch_geometric._ordered.rows import Bags, select_rows, sum_bags
 
 _ALL = slice(None)
 
@@ -56,7 +57,7 @@ class _Blocks:
     def pick(self, rows: Tensor, block: slice = _ALL) -> Tensor:
         if self.order is None:
             return rows[block]
-        return rows.index_select(0, self.order[block])
+        return select_rows(rows, self.order[block])
 
 
 def additive_scores(edges: Edges, slope: float, x_j: Tensor, x_i: Tensor,
@@ -108,7 +109,7 @@ def _sorted_blocks(ctx: Any, terms: _Terms, grad: Tensor, plan: Plan,
     for (block, z), first, last in zip(blocks, firsts, lasts, strict=True):
         slopes = _slopes(grad[block], z, ctx.slope).flatten(1)
         ptr = (plan.ptr[first:last + 2] - block.start).clamp_(0, len(z))
-        sums[first:last + 1] += sum_bags(slopes, members[:len(z)], ptr)
+        sums[first:last + 1] += Bags(ptr, len(z)).sum(slopes, members[:len(z)])
         yield plan.order[block], slopes
 
 

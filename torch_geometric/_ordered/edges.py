@@ -16,6 +16,7 @@ from torch_geometric._ordered.kernels import (
     sum_rows,
 )
 from torch_geometric._ordered.plan import Plan
+from torch_geometric._ordered.rows import select_rows
 
 
 class Edges(NamedTuple):
@@ -130,10 +131,10 @@ class _Softmax(torch.autograd.Function):
         # A group that is all `-inf` gives zeros, as in `utils.softmax`.
         peak = _group_max(scores.detach(), plan)
         peak.masked_fill_(peak == -math.inf, 0.0)
-        out = peak.neg_().index_select(0, plan.index).add_(scores).exp_()
+        out = select_rows(peak.neg_(), plan.index).add_(scores).exp_()
         total = sum_rows(out, plan.index, plan.size)
         total.masked_fill_(total == 0, 1.0)
-        out.div_(total.index_select(0, plan.index))
+        out.div_(select_rows(total, plan.index))
         ctx.save_for_backward(out)
         ctx.plan = plan
         return out
@@ -150,7 +151,7 @@ class _Softmax(torch.autograd.Function):
 
 
 def _group_max(rows: Tensor, plan: Plan) -> Tensor:
-    if products.has_cpu_shortcuts(rows):
-        return torch.segment_reduce(rows.index_select(0, plan.order), 'max',
+    if products.has_shortcuts(rows):
+        return torch.segment_reduce(select_rows(rows, plan.order), 'max',
                                     offsets=plan.ptr, unsafe=True)
     return reduce_buckets(rows, plan, 'amax')

@@ -9,15 +9,20 @@ import torch_geometric.typing
 from torch_geometric._ordered.cache import PLANS
 from torch_geometric._ordered.dispatch import runs_eagerly
 from torch_geometric._ordered.plan import Injection, Plan
+from torch_geometric._ordered.rows import select_rows
 
 _IDENTITY = {'sum': 0.0, 'prod': 1.0, 'amax': -math.inf, 'amin': math.inf}
+BLOCK = 2**24
 
 
 def to_rows(src: Tensor, dim: int) -> Tensor:
     r"""Returns a row for each entry of :obj:`dim`, in float32 or wider."""
+    return _flatten(src, dim).to(torch.promote_types(src.dtype, torch.float32))
+
+
+def _flatten(src: Tensor, dim: int) -> Tensor:
     rows = src.movedim(dim, 0)
-    rows = rows.reshape(rows.size(0), math.prod(rows.shape[1:]))
-    return rows.to(torch.promote_types(src.dtype, torch.float32))
+    return rows.reshape(rows.size(0), math.prod(rows.shape[1:]))
 
 
 def from_rows(rows: Tensor, like: Tensor, dim: int) -> Tensor:
@@ -39,13 +44,30 @@ def sum_rows(rows: Tensor, index: Tensor, size: int,
     return rows.new_zeros(size, *rows.shape[1:]).index_add(0, index, rows)
 
 
-def sum_bags(rows: Tensor, members: Tensor, ptr: Tensor,
-             weight: Tensor | None = None) -> Tensor:
-    r"""Adds up each run of :obj:`rows[members]` in order, with no copy."""
-    if members.dtype != ptr.dtype:
-        members, ptr = members.long(), ptr.long()
-    return torch.embedding_bag(rows.detach().contiguous(), members, ptr, False,
-                               0, False, weight, True)[0]
+def is_too_large_to_widen(src: Tensor) -> bool:
+    return runs_eagerly(src) and src.element_size() < 4 and src.numel() > BLOCK
+
+
+def sum_in_blocks(src: Tensor, dim: int, index: Tensor, size: int) -> Tensor:
+    r"""Returns float32 rows of unordered sums, with no wide copy of it all."""
+    return _SumInBlocks.apply(_flatten(src, dim), index.long(), size)
+
+
+class _SumInBlocks(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, index: Tensor, size: int) -> Tensor:
+        ctx.save_for_backward(index)
+        ctx.dtype = rows.dtype
+        out = rows.new_zeros(size, rows.size(1), dtype=torch.float32)
+        step = max(BLOCK // rows.size(1), 1)
+        for part, ids in zip(rows.split(step), index.split(step), strict=True):
+            out.scatter_add_(0, ids.view(-1, 1).expand_as(part), part.float())
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        index, = ctx.saved_tensors
+        return gather_rows(grad.to(ctx.dtype), index), None, None
 
 
 class Gather(torch.autograd.Function):
@@ -54,12 +76,18 @@ class Gather(torch.autograd.Function):
                 ordered: bool) -> Tensor:
         ctx.save_for_backward(index)
         ctx.dim, ctx.size, ctx.ordered = dim, src.size(dim), ordered
+        if dim == 0:
+            return select_rows(src, index)
         return src.index_select(dim, index)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         index, = ctx.saved_tensors
-        sums = sum_rows(to_rows(grad, ctx.dim), index, ctx.size, ctx.ordered)
+        if not ctx.ordered and is_too_large_to_widen(grad):
+            sums = sum_in_blocks(grad, ctx.dim, index, ctx.size)
+        else:
+            sums = sum_rows(to_rows(grad, ctx.dim), index, ctx.size,
+                            ctx.ordered)
         return from_rows(sums, grad, ctx.dim), None, None, None
 
 
@@ -77,7 +105,7 @@ class SumRows(torch.autograd.Function):
         plan = PLANS.get(index, size)
         if rows.numel() == 0 or not has_embedding_bag(rows):
             return reduce_buckets(rows, plan, 'sum')
-        return sum_bags(rows, plan.order, plan.ptr)
+        return plan.bags.sum(rows, plan.order)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
@@ -125,7 +153,8 @@ def _move(rows: Tensor, move: Injection, fill: float) -> Tensor:
 
 
 def _orders_flat_scatter(device: torch.device) -> bool:
-    return device.type in ('cpu', 'cuda')  # MPS raises instead.
+    # CUDA needs the flag for it, and then sorts at each call. MPS raises.
+    return device.type == 'cpu'
 
 
 def has_embedding_bag(rows: Tensor) -> bool:

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torch_geometric._ordered.rows import Bags
+
 T = TypeVar('T')
 
 _SERIALS = itertools.count()
@@ -58,11 +60,10 @@ class Plan:
     """
     def __init__(self, index: Tensor, size: int) -> None:
         # A row pointer would drop a bad index in silence.
-        keys = index.numpy() if index.is_cpu else index  # Less overhead.
-        for end in (keys.min(), keys.max()) if len(keys) > 0 else ():
-            if not 0 <= int(end) < size:
+        for end in _ends(index) if index.numel() > 0 else ():
+            if not 0 <= end < size:
                 raise IndexOutOfRange(
-                    f"index {int(end)} is out of bounds for an output of size "
+                    f"index {end} is out of bounds for an output of size "
                     f"{size}. Each index must lie in [0, {size})")
 
         with _for_training():
@@ -70,15 +71,15 @@ class Plan:
         self.size = size
         self.serial = next(_SERIALS)
         self._neighbours = (-1, self.index)
-        fits = max(len(keys), size + 1) < 2**31
+        fits = max(index.numel(), size + 1) < 2**31
         self._dtype = torch.int32 if fits else torch.int64
 
     @property
     def max_bytes(self) -> int:
         r"""The most memory that it can come to hold."""
         entries, groups = self.index.numel(), self.size + 1
-        return (32 * entries + 16 * groups +
-                (3 * entries + 2 * groups) * self._dtype.itemsize)
+        return (33 * entries + 32 * groups + 3 *
+                (entries + groups) * self._dtype.itemsize)
 
     @_lazy
     def order(self) -> Tensor:
@@ -115,6 +116,11 @@ class Plan:
         groups = self.index.index_select(0, self.order).to(self._dtype)
         starts = self._arange(self.size + 1)
         return torch.searchsorted(groups, starts).to(self._dtype)
+
+    @_lazy
+    def bags(self) -> Bags:
+        r"""The groups, as runs of :attr:`order`."""
+        return Bags(self.ptr, self.index.numel())
 
     def neighbours(self, other: 'Plan') -> Tensor:
         r"""Returns the index of :obj:`other`, in this plan's order."""
@@ -156,6 +162,13 @@ class Plan:
         slot, member = torch.cat(slots), torch.cat(members)
         return Buckets(shapes, Injection(slot, _invert(slot, num_elements)),
                        Injection(_invert(member, self.size), member))
+
+
+def _ends(index: Tensor) -> list[int]:
+    if index.is_cpu:  # NumPy has less overhead.
+        keys = index.numpy()
+        return [int(keys.min()), int(keys.max())]
+    return torch.stack(index.aminmax()).tolist()  # One wait for the device.
 
 
 def _invert(mapping: Tensor, size: int) -> Tensor:

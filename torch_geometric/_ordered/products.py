@@ -8,7 +8,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torch_geometric._ordered.kernels import sum_bags
 from torch_geometric._ordered.plan import Plan
 
 _VECTOR_WIDTH = 16  # `sampled_addmm` is several times slower on fewer.
@@ -21,12 +20,12 @@ def spmm(x: Tensor, weight: Tensor | None, source: Plan,
     """
     members = target.neighbours(source)
     if weight is None:
-        out = sum_bags(x.flatten(1), members, target.ptr)
+        out = target.bags.sum(x.flatten(1), members)
         return out.view(target.size, *x.shape[1:])
 
     outs = [
-        sum_bags(x[:, head], members, target.ptr,
-                 column.contiguous().index_select(0, target.order))
+        target.bags.sum(x[:, head], members,
+                        column.contiguous().index_select(0, target.order))
         for head, column in enumerate(weight.detach().unbind(1))
     ]
     return _stack(outs)
@@ -36,7 +35,7 @@ def sddmm(x_j: Tensor, x_i: Tensor, source: Plan, target: Plan) -> Tensor:
     r"""Returns :obj:`(x_j[source] * x_i[target]).sum(-1)`."""
     x_j, x_i = x_j.detach(), x_i.detach()
     # PyTorch cuts off a matrix with more entries than places.
-    if (has_cpu_shortcuts(x_j)
+    if (has_shortcuts(x_j)
             and source.index.numel() <= source.size * target.size):
         return _sampled_products(x_j, x_i, source, target)
 
@@ -55,21 +54,22 @@ def block_size(x: Tensor) -> int:
     return max(elements // x[0].numel(), 2)
 
 
-def has_cpu_shortcuts(x: Tensor) -> bool:
-    return x.is_cpu
+def has_shortcuts(x: Tensor) -> bool:
+    r"""Whether the device has the sampled product and segment reductions."""
+    return x.is_cpu or (x.is_cuda and torch.version.hip is None)
 
 
 def _sampled_products(x_j: Tensor, x_i: Tensor, source: Plan,
                       target: Plan) -> Tensor:
-    # The CPU kernel visits each stored entry by itself, so it needs the
-    # columns neither sorted nor distinct.
+    # The kernels visit each stored entry by itself, so they need the columns
+    # neither sorted nor distinct.
     _use_up_beta_warning()
     members, ptr = target.neighbours(source), target.ptr
     pattern = torch.sparse_csr_tensor(  #
         ptr.to(members.dtype), members, x_j.new_zeros(members.numel()),
         (target.size, source.size), device=x_j.device, check_invariants=False)
 
-    if x_j.size(2) < _VECTOR_WIDTH:
+    if x_j.is_cpu and x_j.size(2) < _VECTOR_WIDTH:
         padding = (0, _VECTOR_WIDTH - x_j.size(2))
         x_j, x_i = F.pad(x_j, padding), F.pad(x_i, padding)
 
@@ -87,7 +87,7 @@ def _use_up_beta_warning() -> None:
     # PyTorch warns at the first CSR tensor, which the user did not ask for.
     with warnings.catch_warnings():
         warnings.simplefilter('ignore')
-        torch.eye(1, device='cpu').to_sparse_csr()
+        torch.sparse_csr_tensor([0, 1], [0], [1.0], device='cpu')
 
 
 def _stack(heads: list[Tensor]) -> Tensor:

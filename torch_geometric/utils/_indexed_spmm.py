@@ -29,28 +29,50 @@ def needs_indexing(x: Tensor) -> bool:
 
 def indexed_spmm(src: Any, other: Tensor, reduce: str) -> Tensor | None:
     r"""Returns :obj:`src @ other`, or :obj:`None` where PyTorch's will do."""
-    if is_compiling() or not runs_eagerly(other) or other.dim() < 2:
+    if isinstance(src, EdgeIndex):
+        return indexed_matmul(src, other, None, reduce, transpose=False)
+    if not _is_eager_matrix(other):
         return None
 
-    if isinstance(src, EdgeIndex) and needs_indexing(other):
-        (row, col), size = src.as_tensor(), src.get_sparse_size(0)
-        weight = None
-    elif isinstance(src, SparseTensor) and needs_indexing(other):
-        (row, col, weight), size = src.coo(), src.size(0)
+    if isinstance(src, SparseTensor) and needs_indexing(other):
+        row, col, weight = src.coo()
     elif is_torch_sparse_tensor(src) and (needs_indexing(other)
-                                          or src.requires_grad or src.dtype
-                                          != other.dtype or other.dim() > 2):
+                                          or _is_refused(src, other, reduce)):
         src = src.coalesce() if src.layout == torch.sparse_coo else src
-        ((row, col), weight), size = to_edge_index(src), src.size(0)
+        (row, col), weight = to_edge_index(src)
     else:
         return None
 
-    x = other.movedim(-2, 0)
-    if not isinstance(src, EdgeIndex) and src.size(1) != x.size(0):
+    if src.size(1) != other.size(-2):
         raise RuntimeError(f"Cannot multiply a sparse matrix of "
-                           f"{src.size(1)} columns with {x.size(0)} rows")
+                           f"{src.size(1)} columns with {other.size(-2)} rows")
+    return _product(row, col, weight, src.size(0), other, reduce)
+
+
+def indexed_matmul(src: EdgeIndex, other: Tensor, weight: Tensor | None,
+                   reduce: str, transpose: bool) -> Tensor | None:
+    r"""As :func:`indexed_spmm`, for :meth:`EdgeIndex.matmul`."""
+    if not _is_eager_matrix(other) or not needs_indexing(other):
+        return None
+    dim, ends = int(transpose), src.as_tensor()
+    return _product(ends[dim], ends[1 - dim], weight, src.get_sparse_size(dim),
+                    other, reduce)
+
+
+def _is_eager_matrix(x: Tensor) -> bool:
+    return not is_compiling() and runs_eagerly(x) and x.dim() >= 2
+
+
+def _is_refused(src: Tensor, other: Tensor, reduce: str) -> bool:
+    return (src.requires_grad or src.dtype != other.dtype or other.dim() > 2
+            or (src.is_cuda and reduce in ('min', 'max')))
+
+
+def _product(row: Tensor, col: Tensor, weight: Tensor | None, size: int,
+             other: Tensor, reduce: str) -> Tensor | None:
     if weight is not None and weight.dim() != 1:
         return None
+    x = other.movedim(-2, 0)
     weight = None if weight is None else weight.unsqueeze(1)
 
     if (reduce in ('sum', 'add', 'mean') and x.is_floating_point()

@@ -19,6 +19,10 @@ from torch_geometric.utils._to_dense_batch import to_dense_batch
 # elements, which is `None` if nothing is padded.
 PaddedFunction = Callable[[Tensor, Tensor | None], Tensor]
 
+# The padding that costs about as much as one more call of the function.
+_SPARE_ON_CPU = 2**15
+_SPARE_ON_GPU = 2**19
+
 
 def can_bucket(x: Tensor, index: Tensor | None, dim: int = 0) -> bool:
     r"""Whether the sizes may be read, and the input is a set of rows."""
@@ -69,8 +73,7 @@ def _find_buckets(x: Tensor, index: Tensor, size: int | None,
     if max_elements is not None:
         count = count.clamp(max=max(int(max_elements), 1))
 
-    # The padding that costs about as much as one more call of the function.
-    spare = (2**15 if x.is_cpu else 2**19) // x.size(1)
+    spare = (_SPARE_ON_CPU if x.is_cpu else _SPARE_ON_GPU) // x.size(1)
     return plan.pad([(((count >= low) & (count <= high)).nonzero().view(-1),
                       high) for low, high in _size_ranges(count, spare)])
 

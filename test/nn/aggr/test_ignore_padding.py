@@ -40,7 +40,9 @@ def shuffled_sets(sizes=SIZES):
 
 @withDevice
 @pytest.mark.parametrize('name', AGGRS)
-def test_each_set_gets_what_the_default_gives_it_alone(device, name):
+def test_each_set_gets_what_the_default_gives_it_alone(monkeypatch, device,
+                                                       name):
+    monkeypatch.setattr(torch.backends.cudnn, 'allow_tf32', False)
     x, index = (tensor.to(device) for tensor in shuffled_sets())
     default = build(name, False).to(device)
     aggr = build(name, True).to(device)

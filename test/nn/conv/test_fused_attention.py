@@ -6,7 +6,7 @@ from torch.utils.checkpoint import checkpoint
 
 import torch_geometric
 from torch_geometric import nn
-from torch_geometric.testing import withDevice
+from torch_geometric.testing import onlyCUDA, withDevice
 from torch_geometric.testing.recorder import OperationRecorder
 
 N, E, F, H, C, D = 13, 47, 5, 2, 3, 4
@@ -27,8 +27,10 @@ def fuse(monkeypatch):
 @pytest.fixture(params=['cpu', 'blocks'])
 def kernels(request, monkeypatch):
     if request.param == 'blocks':  # What other devices and large graphs run.
-        from torch_geometric._ordered import additive, products
-        monkeypatch.setattr(products, 'has_cpu_shortcuts', lambda x: False)
+        from torch_geometric._ordered import additive, products, rows
+        monkeypatch.setattr(products, 'has_shortcuts', lambda x: False)
+        monkeypatch.setattr(rows, 'suits_gpu', lambda *_: True)
+        monkeypatch.setattr(rows, 'PIECE', 3)
         for module in [additive, products]:
             monkeypatch.setattr(module, 'block_size', lambda x: 5)
 
@@ -246,3 +248,26 @@ def test_kernels_do_not_depend_on_the_threads():
         torch.testing.assert_close(run(1), run(2), rtol=0, atol=0)
     finally:
         torch.set_num_threads(threads)
+
+
+@onlyCUDA
+@pytest.mark.parametrize('cls', ATTENTION)
+@pytest.mark.parametrize('heads', [1, 4])
+def test_a_large_graph_on_cuda_repeats_and_matches_float64(cls, heads, fuse):
+    # Hubs and repeated edges, in more than one block.
+    edge_index = (torch.rand(2, 300_000)**3 * 3000).long().cuda()
+    conv = cls(F, 64, heads, edge_dim=D).cuda()
+    inputs = torch.randn(3000, F).cuda(), torch.randn(300_000, D).cuda()
+
+    def run(dtype):
+        x, attr = (value.to(dtype).requires_grad_() for value in inputs)
+        out = conv.to(dtype)(x, edge_index, attr)
+        return out, *torch.autograd.grad(out.sin().sum(), [x, attr])
+
+    # GAT's self-loops take a mean, which only the flag orders.
+    conv.add_self_loops = False
+    results = run(torch.float)
+    torch.testing.assert_close(run(torch.float), results, rtol=0, atol=0)
+    fuse(False)
+    for result, expected in zip(results, run(torch.double), strict=True):
+        assert (result - expected).norm() < 1e-3 * expected.norm()

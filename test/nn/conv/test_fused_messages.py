@@ -9,7 +9,7 @@ from torch.utils.checkpoint import checkpoint
 import torch_geometric
 from torch_geometric import EdgeIndex, nn
 from torch_geometric.nn.models.linkx import SparseLinear
-from torch_geometric.testing import withDevice
+from torch_geometric.testing import onlyCUDA, withDevice
 from torch_geometric.testing.recorder import OperationRecorder
 
 N, E, C = 13, 47, 6
@@ -142,12 +142,11 @@ def test_own_layers_opt_in_with_or_without_the_generated_code():
 
     edge_index, norm, x = graph(N, 5), torch.rand(E), torch.randn(N, C)
     expected = dense(edge_index, norm, (5, N)) @ x + 1
-    pair = (x, torch.ones(5, C))
+    pair, reverse = (x, torch.ones(5, C)), PlainConv(flow='target_to_source')
     for call in [
             lambda: Conv()(pair, edge_index, norm),
             lambda: PlainConv()(pair, edge_index, norm),
-            lambda: PlainConv(flow='target_to_source')
-        (pair[::-1], edge_index.flip(0), norm),
+            lambda: reverse(pair[::-1], edge_index.flip(0), norm),
     ]:
         torch.testing.assert_close(call(), expected)
         assert not builds_messages(call)
@@ -343,6 +342,22 @@ def test_by_default_large_inputs_fuse(fuse):
     with OperationRecorder(refuse=lambda op: op.is_unordered):
         out = nn.SimpleConv()(x, large)
     assert out[:, 0].equal(large[1].bincount(minlength=N).float())
+
+
+@onlyCUDA
+def test_by_default_large_inputs_fuse_on_cuda_unless_captured(fuse):
+    fuse(None)
+    edge_index = torch.randint(1000, (2, 2**21), device='cuda')
+    x, conv = torch.ones(1000, 128, device='cuda'), nn.SimpleConv()
+    count = edge_index[1].bincount(minlength=1000).float()
+    with OperationRecorder(refuse=lambda op: op.is_unordered):
+        assert conv(x, edge_index)[:, 0].equal(count)
+
+    with torch.cuda.graph(captured := torch.cuda.CUDAGraph()):
+        out = conv(x, edge_index)
+    x.mul_(2)
+    captured.replay()
+    assert out[:, 0].equal(2 * count)
 
 
 def test_heterogeneous_models_fuse():

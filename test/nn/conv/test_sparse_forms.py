@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from torch_geometric import EdgeIndex, nn
+from torch_geometric.testing import withCUDA
 from torch_geometric.utils import spmm, to_edge_index
 
 ADJ = torch.tensor([[0.0, 1, 2], [2, 0, 0], [1, 1, 0]])
@@ -16,6 +17,28 @@ def test_spmm_in_half_precision_and_for_a_batch(layout):
     with torch.autocast('cpu', torch.bfloat16):
         assert spmm(adj, x[0].bfloat16()).tolist() == [[10, 13], [0, 2],
                                                        [2, 4]]
+
+
+@withCUDA
+@pytest.mark.parametrize('layout', LAYOUTS)
+def test_spmm_takes_the_maximum(device, layout):
+    adj, x = ADJ.to_sparse(layout=layout), torch.tensor([[1.0], [5], [2]])
+    assert spmm(adj.to(device), x.to(device), 'max').tolist() == [[5], [2],
+                                                                  [5]]
+
+
+@withCUDA
+@pytest.mark.parametrize('transpose', [False, True])
+def test_edge_index_multiplies_in_half_precision(device, transpose):
+    edges = EdgeIndex((EDGES if transpose else EDGES.flip(0)).contiguous(),
+                      sort_order='col' if transpose else 'row').to(device)
+    x = torch.tensor([[1.0], [5], [2]], device=device, requires_grad=True)
+    with torch.autocast(device.type, torch.bfloat16):
+        out = edges.matmul(x.bfloat16(), WEIGHTS.to(device),
+                           transpose=transpose)
+    out.sum().backward()
+    assert out.tolist() == [[9], [2], [6]]
+    assert x.grad.tolist() == [[3], [2], [2]]
 
 
 def test_sparse_weights_can_be_learned():

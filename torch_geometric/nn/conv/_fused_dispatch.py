@@ -14,6 +14,7 @@ from torch_geometric._ordered.dispatch import runs_eagerly
 from torch_geometric._ordered.edges import Edges
 from torch_geometric._ordered.kernels import has_embedding_bag
 from torch_geometric._ordered.plan import IndexOutOfRange
+from torch_geometric._ordered.products import has_shortcuts
 from torch_geometric.edge_index import EdgeIndex
 from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 
@@ -21,6 +22,7 @@ from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 _MIN_ELEMENTS = 2**19
 _MIN_ELEMENTS_WITH_HEADS = 2**20
 _MIN_ELEMENTS_IF_NARROW = 2**23
+_MIN_ELEMENTS_ON_CUDA, _MIN_EDGES_ON_CUDA = 2**28, 2**21
 
 _GATHERS = ('_collect', '_lift', '_index_select', '_index_select_safe')
 
@@ -177,17 +179,27 @@ def _is_wanted(layer: Any, method: str, edge_index: Any,
         return switch
     if torch.are_deterministic_algorithms_enabled():
         return True
-    if (type(edge_index) not in (Tensor, EdgeIndex) or not edge_index.is_cpu
-            or torch.jit.is_tracing()):
+    if (type(edge_index) not in (Tensor, EdgeIndex) or torch.jit.is_tracing()
+            or not has_shortcuts(edge_index)):
         return False
 
     channels = _channels(layer, method, kwargs)
     elements, heads = edge_index.size(1) * channels, vars(layer).get('heads')
     if not isinstance(elements, int):  # A symbolic size must not be compared.
         return False
+    if edge_index.is_cuda:
+        return (elements >= _MIN_ELEMENTS_ON_CUDA and channels >= 16
+                and edge_index.size(1) >= _MIN_EDGES_ON_CUDA
+                and not _scores_whole_rows(layer, method))
     if channels < 16 * (heads if isinstance(heads, int) else 1):
         return channels >= 8 and elements >= _MIN_ELEMENTS_IF_NARROW
     return elements >= (_MIN_ELEMENTS_WITH_HEADS if heads else _MIN_ELEMENTS)
+
+
+def _scores_whole_rows(layer: Any, method: str) -> bool:
+    # Its twin makes the rows twice, which only a CPU's cache pays back.
+    return (method == 'edge_update'
+            and 'x_j' in layer.inspector.get_param_names(method))
 
 
 def _channels(layer: Any, method: str, kwargs: dict[str, Any]) -> int:
