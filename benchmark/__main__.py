@@ -1,6 +1,7 @@
 """Runs each case on each system in turn, and writes the report."""
 import argparse
 import dataclasses
+import functools
 import json
 import os
 import platform
@@ -17,7 +18,7 @@ from typing import Any
 import torch
 
 from benchmark import report
-from benchmark.cases import Case, all_cases
+from benchmark.cases import ON_STOCK, Case, all_cases, breaks_gpu
 from benchmark.graphs import write_graphs
 from pyg_stable.demo.datafiles import DataError
 
@@ -29,11 +30,21 @@ class Worker:
         launch = ('import runpy, sys; sys.path.append(sys.argv.pop(1)); '
                   "runpy.run_module('benchmark.worker', run_name='__main__')")
         root = Path(__file__).resolve().parent.parent
-        self.process = subprocess.Popen(
-            [python, '-c', launch, root, library, folder], cwd=folder,
-            env={**os.environ, **variables}, text=True, stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE)  # yapf: disable
-        self.about = self._read()
+        self._start = functools.partial(
+            subprocess.Popen, [python, '-c', launch, root, library, folder],
+            cwd=folder, env={**os.environ, **variables}, text=True,
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE)  # yapf: disable
+        self.process = self._start()
+
+    @functools.cached_property
+    def about(self) -> dict[str, Any]:
+        return self._read()  # Late, so that all workers start side by side.
+
+    def restart(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.process = self._start()
+        self._read()
 
     def ask(self, request: Any) -> dict[str, Any]:
         print(json.dumps(request), file=self.process.stdin, flush=True)
@@ -46,19 +57,21 @@ class Worker:
         return json.loads(line)
 
 
-def start_workers(folder: Path, dgl: str | None) -> dict[str, Worker]:
+def start_workers(folder: Path, dgl: str | None,
+                  systems: set[str]) -> dict[str, Worker]:
     workers = {
         system:
-        Worker(sys.executable, 'torch_geometric', folder, PYG_STABLE=switch,
+        Worker(sys.executable, 'torch_geometric', folder,
+               PYG_STABLE='0' if system in ON_STOCK else '1',
                CUBLAS_WORKSPACE_CONFIG=':4096:8')
-        for system, switch in dict(stock='0', csr='0', fork='1',
-                                   flag='1').items()
+        for system in {'stock', 'fork', *systems} - {'dgl'}
     }
-    if workers['stock'].about['path'] == workers['fork'].about['path']:
-        sys.exit("bench: this needs stock and the fork. Run 'make bench'.")
-    if dgl is not None or find_spec('dgl') is not None:
+    if 'dgl' in systems and (dgl is not None or find_spec('dgl') is not None):
         workers['dgl'] = Worker(os.path.abspath(dgl or sys.executable), 'dgl',
                                 folder, DGLBACKEND='pytorch')
+    paths = {name: worker.about['path'] for name, worker in workers.items()}
+    if paths['stock'] == paths['fork']:
+        sys.exit("bench: this needs stock and the fork. Run 'make bench'.")
     return workers
 
 
@@ -86,6 +99,8 @@ def measure(workers: dict[str, Worker], case: Case) -> dict[str, Any]:
         if 'error' not in result:
             workers[system].ask('stop')
             result['seconds'] = statistics.median(times[system])
+        elif case.device == 'cuda' and breaks_gpu(result):
+            workers[system].restart()
     return results
 
 
@@ -136,19 +151,20 @@ def main() -> None:
             write_graphs(args.data, Path(name))
         except DataError as error:
             sys.exit(f'bench: {error}')
-        workers = start_workers(Path(name), args.dgl)
+        workers = start_workers(Path(name), args.dgl,
+                                set().union(*(case.systems for case in cases)))
+        setting = describe(workers, args.data is not None)
+        args.out.mkdir(parents=True, exist_ok=True)
         for case in cases:
             results[case] = measure(workers, case)
+            report.write_tables(results, setting, args.out)
             print(
                 labels[case],
                 *(f"| {system} {result.get('error') or report.cell(result)}"
                   for system, result in results[case].items()), flush=True)
 
-    args.out.mkdir(parents=True, exist_ok=True)
-    report.write_tables(results, describe(workers, args.data is not None),
-                        args.out / 'benchmark.md')
     report.write_plot(results, args.out / 'benchmark.svg')
-    print(f'Wrote {args.out}/benchmark.md')
+    print(f'Wrote the tables to {args.out}')
     if any('error' in row['fork'] for row in results.values()):
         sys.exit('bench: the fork failed a case.')
 

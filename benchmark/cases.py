@@ -1,7 +1,8 @@
 """What is measured, and on which systems."""
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 LAYERS = ('GCNConv', 'SAGEConv', 'GINConv', 'GATConv', 'GATv2Conv',
           'TransformerConv')
@@ -10,8 +11,14 @@ SYSTEMS = {
     'csr': 'stock, CSR',
     'dgl': 'DGL',
     'fork': 'fork',
+    'fused': 'fork, always fused',
+    'stock-flag': 'stock, deterministic',
     'flag': 'fork, deterministic',
 }
+ON_STOCK = ('stock', 'csr', 'stock-flag')
+_GRAPHS = ('Cora', 'Squirrel', 'Tolokers')
+_ON_CPU = ('stock', 'csr', 'dgl', 'fork')
+_ON_GPU = ('stock', 'csr', 'fork', 'fused', 'stock-flag', 'flag')
 
 
 @dataclass(frozen=True)
@@ -28,34 +35,43 @@ class Case:
     seconds: float = 1.5  # No new round of turns starts after this.
 
 
-def _systems(threads: int) -> tuple[str, ...]:
-    return tuple(name for name in SYSTEMS if threads == 1 or name != 'flag')
-
-
-def _layers(threads: int, device: str) -> Iterator[Case]:
-    for graph in [
-            'Cora', 'Squirrel', 'Tolokers', *['Sparse'] * (threads == 1)
-    ]:
+def _cpu_cases(threads: int) -> Iterator[Case]:
+    systems = (*_ON_CPU, *['flag'] * (threads == 1))
+    case = partial(Case, systems=systems, threads=threads)
+    for graph in [*_GRAPHS, *['Sparse'] * (threads == 1)]:
+        is_headline = (graph, threads) == ('Squirrel', 1)
         for layer in LAYERS:
-            is_headline = (graph, threads) == ('Squirrel', 1)
-            yield Case('layers', 'layer', graph, layer, _systems(threads),
-                       threads, device, seconds=8 if is_headline else 1.5)
-
-
-def _epochs(threads: int, device: str) -> Iterator[Case]:
-    for graph in ('Cora', 'Squirrel', 'Tolokers'):
-        for layer in ('GCNConv', 'SAGEConv', 'GATConv'):
-            yield Case('epochs', 'node_epoch', graph, layer, _systems(threads),
-                       threads, device)
-
-
-def _batches(threads: int, device: str) -> Iterator[Case]:
+            yield case('layers', 'layer', graph, layer,
+                       seconds=8 if is_headline else 1.5)
+    yield from _epochs(case)
     sets = [('MUTAG', 32), ('PROTEINS', 32), ('PROTEINS', 128)]
     for graph, size in sets if threads == 1 else sets[2:]:
         for layer in LAYERS:
-            yield Case('batches', 'graph_epoch', graph, layer,
-                       _systems(threads), threads, device, size,
+            yield case('batches', 'graph_epoch', graph, layer, batch_size=size,
                        seconds=6 if size == 32 else 1.5)
+
+
+def _gpu_cases() -> Iterator[Case]:
+    case = partial(Case, systems=_ON_GPU, device='cuda', seconds=0.8)
+    for graph in (*_GRAPHS, 'Squirrel x10'):
+        for layer in LAYERS:
+            yield case('layers', 'layer', graph, layer)
+    for layer in LAYERS:
+        yield case('new-edges', 'layer_on_new_edges', 'Squirrel x10', layer,
+                   systems=('stock', 'fork'))
+    for graph in ('Squirrel', 'Squirrel x10'):
+        for layer in ('GCNConv', 'SAGEConv', 'GATConv'):
+            yield case('autocast', 'layer_in_float16', graph, layer,
+                       systems=('stock', 'fork', 'fused'))
+    yield from _epochs(case)
+    for layer in ('GCNConv', 'GINConv', 'GATConv'):
+        yield case('batches', 'graph_epoch', 'PROTEINS', layer, batch_size=128)
+
+
+def _epochs(case: Callable[..., Case]) -> Iterator[Case]:
+    for graph in _GRAPHS:
+        for layer in ('GCNConv', 'SAGEConv', 'GATConv'):
+            yield case('epochs', 'node_epoch', graph, layer)
 
 
 def _sets(device: str) -> Iterator[Case]:
@@ -71,15 +87,20 @@ def _sets(device: str) -> Iterator[Case]:
 
 
 def all_cases(has_gpu: bool) -> Iterator[Case]:
-    machines = [(1, 'cpu'), (2, 'cpu'), *[(1, 'cuda')] * has_gpu]
-    for suite in (_layers, _epochs, _batches):
-        for machine in machines:
-            yield from suite(*machine)
+    for threads in (1, 2):
+        yield from _cpu_cases(threads)
     for layer in LAYERS:
         yield Case('new-edges', 'layer_on_new_edges', 'Squirrel', layer,
                    ('stock', 'dgl', 'fork'))
     for layer in LAYERS:
         for graph in ('Squirrel', 'Squirrel x10'):
             yield Case('growth', 'layer', graph, layer, ('fork', ))
-    for device in ['cpu', *['cuda'] * has_gpu]:
-        yield from _sets(device)
+    yield from _sets('cpu')
+    if has_gpu:  # Last, since a worker cannot fork once it has used a GPU.
+        yield from _gpu_cases()
+        yield from _sets('cuda')
+
+
+def breaks_gpu(result: dict[str, Any]) -> bool:
+    """After a fault, a process can no longer use its GPU."""
+    return result.get('error', 'out of memory') != 'out of memory'

@@ -6,19 +6,31 @@ from benchmark.cases import SYSTEMS, Case
 
 Results = dict[Case, dict[str, dict[str, Any]]]
 
+PAGES = {
+    'cpu': ('benchmark.md', 'Benchmark on the CPU'),
+    'cuda': ('benchmark-gpu.md', 'Benchmark on a GPU'),
+}
 TITLES = {
     'layers': 'One layer, forward and backward',
     'epochs': 'A full-graph training epoch',
     'batches': 'An epoch of shuffled mini-batches',
     'new-edges': 'One layer, with new edges at each step',
+    'autocast': 'One layer under float16 autocast',
     'sets': 'Attention over sets, forward and backward',
     'growth': 'Ten times the nodes and edges',
 }
 
 
-def write_tables(results: Results, setting: str, path: Path) -> None:
+def write_tables(results: Results, setting: str, folder: Path) -> None:
+    """Writes a page for each device that has results."""
+    for device, (name, title) in PAGES.items():
+        if own := {c: results[c] for c in results if c.device == device}:
+            (folder / name).write_text(_page(title, setting, own))
+
+
+def _page(title: str, setting: str, results: Results) -> str:
     lines = [
-        '# Benchmark results', '',
+        f'# {title}', '',
         f'Written by `make bench`. {setting} Each cell is milliseconds / '
         f'added peak MB. [Speed](speed.md#method) gives the method.'
     ]
@@ -28,7 +40,7 @@ def write_tables(results: Results, setting: str, path: Path) -> None:
     for (suite, machine), cases in groups.items():
         lines += ['', f'## {TITLES[suite]}: {machine}', '']
         lines += _table({case: results[case] for case in cases})
-    path.write_text('\n'.join(lines) + '\n')
+    return '\n'.join(lines) + '\n'
 
 
 def _machine(case: Case) -> str:

@@ -82,6 +82,9 @@ class DGL:
 
 
 def load(name: str) -> System:
-    if name == 'flag':
+    if name.endswith('flag'):
         torch.use_deterministic_algorithms(True)
+    if name == 'fused':
+        import torch_geometric.backend
+        torch_geometric.backend.use_fused_message_passing = True
     return DGL() if name == 'dgl' else PyG(csr=name == 'csr')

@@ -19,22 +19,29 @@ CHANNELS = 128
 HIDDEN = 64
 
 
-def _layer_step(system: System, case: Case, data: Graph) -> Callable:
+def _layer_step(system: System, case: Case, data: Graph,
+                half: torch.dtype | None = None) -> Callable:
     module = system.layer(case.model, CHANNELS, CHANNELS).to(case.device)
-    x = torch.randn(len(data['x']), CHANNELS, device=case.device)
+    x = torch.randn(len(data['x']), CHANNELS, device=case.device, dtype=half)
     grad = torch.randn_like(x)
 
     def step(graph: Any) -> None:
-        system.call(module, x.detach().requires_grad_(), graph).backward(grad)
+        with torch.autocast(case.device, half, enabled=half is not None):
+            out = system.call(module, x.detach().requires_grad_(), graph)
+        out.backward(grad.to(out.dtype))
 
     return step
 
 
-def layer(system: System, case: Case, data: Graph) -> Steps:
-    step = _layer_step(system, case, data)
+def layer(system: System, case: Case, data: Graph,
+          half: torch.dtype | None = None) -> Steps:
+    step = _layer_step(system, case, data, half)
     graph = system.graph(case.model, data['edge_index'], len(data['x']))
     while True:
         yield partial(step, graph)
+
+
+layer_in_float16 = partial(layer, half=torch.float16)
 
 
 def layer_on_new_edges(system: System, case: Case, data: Graph) -> Steps:

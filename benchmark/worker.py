@@ -2,7 +2,9 @@
 
 A case starts a forked child, so its peak memory is its own. The child then
 takes a turn for each line, so that all systems meet the same machine load.
+A GPU does not survive a fork, so its cases run in this process.
 """
+import gc
 import importlib
 import json
 import os
@@ -20,7 +22,7 @@ import psutil
 import torch
 
 from benchmark import systems, tasks
-from benchmark.cases import Case
+from benchmark.cases import Case, breaks_gpu
 
 TURN_SECONDS = 0.08
 MAX_STEP_SECONDS = 30
@@ -36,11 +38,13 @@ def turns(case: Case, system: str, folder: Path) -> Iterator[dict[str, Any]]:
     steps = getattr(tasks, case.task)(systems.load(system), case, data)
 
     step, added = next(steps), 0
+    if case.device == 'cuda':
+        _prepare_gpu()
     before = _memory(case, peak=False)
     while True:
         times: list[float] = []
         while sum(times) < TURN_SECONDS:
-            signal.alarm(MAX_STEP_SECONDS)
+            signal.alarm(MAX_STEP_SECONDS if case.device == 'cpu' else 0)
             start = _now(case)
             step()
             times.append(_now(case) - start)
@@ -48,6 +52,13 @@ def turns(case: Case, system: str, folder: Path) -> Iterator[dict[str, Any]]:
             added = added or _memory(case, peak=True) - before
             step = next(steps)
         yield {'seconds': min(times), 'megabytes': added / 1e6}
+
+
+def _prepare_gpu() -> None:
+    # cuBLAS keeps a workspace from its first use, which no case should pay.
+    x = torch.ones(8, 8, device='cuda', requires_grad=True)
+    torch.addmm(x[0], x, x).sum().backward()
+    torch.cuda.reset_peak_memory_stats()
 
 
 def _now(case: Case) -> float:
@@ -66,21 +77,29 @@ def _memory(case: Case, peak: bool) -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
-def _serve(request: dict[str, Any], folder: Path, answers: TextIO) -> None:
-    case = Case(**request['case'])
+def _serve(case: Case, system: str, folder: Path, answers: TextIO) -> None:
     if sys.platform == 'linux' and case.device == 'cpu':
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
     answer = {}
     try:
-        for result in turns(case, request['system'], folder):
+        for result in turns(case, system, folder):
             print(json.dumps(result), file=answers, flush=True)
             if json.loads(sys.stdin.readline() or 'null') != 'again':
                 break
     except Exception as error:
         is_full = isinstance(error, MemoryError) or 'allocate' in str(error)
-        text = f'{type(error).__name__}: {error}'
+        text = f'{type(error).__name__}: {error}'.partition('\n')[0]
         answer = {'error': 'out of memory' if is_full else text}
+    if case.device == 'cuda' and not breaks_gpu(answer):
+        _free_gpu()
     print(json.dumps(answer), file=answers, flush=True)
+
+
+def _free_gpu() -> None:
+    if cache := sys.modules.get('torch_geometric._ordered.cache'):
+        cache.PLANS.reset()
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def main(library: str, folder: Path) -> None:
@@ -94,9 +113,15 @@ def main(library: str, folder: Path) -> None:
         'torch': torch.__version__,
     }), file=answers, flush=True)  # yapf: disable
 
+    gc.freeze()
     for line in sys.stdin:
+        request = json.loads(line)
+        case = Case(**request['case'])
+        if case.device == 'cuda':
+            _serve(case, request['system'], folder, answers)
+            continue
         if os.fork() == 0:
-            _serve(json.loads(line), folder, answers)
+            _serve(case, request['system'], folder, answers)
             os._exit(0)
         if (status := os.wait()[1]) != 0:
             is_slow = os.waitstatus_to_exitcode(status) == -signal.SIGALRM
