@@ -27,7 +27,8 @@ def in_float32(function: Callable) -> Callable:
     @functools.wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         tensors = find_tensors((args, kwargs))
-        if not tensors:  # `torch.fx` passes proxies.
+        # `torch.fx` passes proxies, so there is no tensor at all.
+        if not any(_product_dtype(x) in _HALF_TYPES for x in tensors):
             return function(*args, **kwargs)
         out = without_autocast(*map_tensors(_widen, args),
                                **map_tensors(_widen, kwargs))
