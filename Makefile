@@ -10,7 +10,7 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 READY := $(VENV)/.ready
 
 .PHONY: help install demo bench test test-oldest contract-table lint work save check \
-	export-patch check-upstream compat
+	export-patch check-upstream compat compat-examples rebase release docs
 
 help: ## List these commands
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1	\2/p' Makefile | expand -t 20
@@ -51,6 +51,19 @@ check-upstream: $(READY) ## Check each patch, or PATCH=, alone on UPSTREAM=DIR
 
 compat: install ## Run the tests of UPSTREAM=DIR on stock and on the fork
 	@$(BIN)/python -m tools compat $(call quote,$(UPSTREAM)) $(ARGS)
+
+compat-examples: install ## The same for its examples (DATA=DIR, ARGS=)
+	$(PIP) install -r requirements-examples.txt
+	@$(BIN)/python -m tools examples $(call quote,$(UPSTREAM)) $(call quote,$(DATA)) $(ARGS)
+
+rebase: $(READY) ## Put the patches on a newer base, ONTO=REQUIREMENT or a wheel
+	@$(BIN)/python -m tools rebase $(call quote,$(ONTO))
+
+release: $(READY) ## Build and check the sdist and the wheel in build/release
+	@$(BIN)/python -m tools release
+
+docs: install ## Build the manual in build/manual
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/manual
 
 install: $(READY) ## Build the wheel and install it in .venv, beside stock
 	rm -rf dist

@@ -9,8 +9,11 @@ from tools.assemble import assemble, verify_base
 from tools.base import Base, load_base
 from tools.check import find_problems
 from tools.compat import compare
+from tools.examples.run import compare_examples
 from tools.export import export
 from tools.patch import load_patches
+from tools.rebase import fetch_release, rebase
+from tools.release import release
 from tools.save import save
 from tools.upstream_check import check_alone
 from tools.worktree import FOLDER, WorkTree
@@ -68,6 +71,25 @@ def run_compat(base: Base, args: argparse.Namespace) -> int:
     return compare(ROOT, args.upstream, args.pytest)
 
 
+def run_examples(base: Base, args: argparse.Namespace) -> int:
+    """Run upstream's examples on stock and on the fork, and compare."""
+    return compare_examples(ROOT, args.upstream, args.data, args.only,
+                            args.seconds)
+
+
+def run_rebase(base: Base, args: argparse.Namespace) -> int:
+    """Put the patches on a newer base, as a new branch."""
+    for line in rebase(ROOT, base, fetch_release(args.onto)):
+        print(line, flush=True)
+    return 0
+
+
+def run_release(base: Base, args: argparse.Namespace) -> int:
+    """Build and check the sdist and the wheel."""
+    print('\n'.join(release(ROOT)))
+    return 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser('python -m tools', description=__doc__)
     commands = parser.add_subparsers(required=True, metavar='COMMAND')
@@ -76,17 +98,23 @@ def main() -> int:
         name = run.__name__.removeprefix('run_').replace('_', '-')
         command = commands.add_parser(name, help=run.__doc__)
         command.set_defaults(run=run)
-        if run in (run_export, run_check_upstream, run_compat):
+        if run in (run_export, run_check_upstream, run_compat, run_examples):
             command.add_argument('upstream', type=Path)
         return command
 
-    for run in (run_work, run_save, run_check):
+    for run in (run_work, run_save, run_check, run_release):
         add(run)
     exporter = add(run_export)
     exporter.add_argument('patch')
     exporter.add_argument('--branch', help='make this branch, and no files')
     add(run_check_upstream).add_argument('patches', nargs='*')
     add(run_compat).add_argument('pytest', nargs=argparse.REMAINDER)
+    examples = add(run_examples)
+    examples.add_argument('data', type=Path)
+    examples.add_argument('--only', default='', metavar='REGEX')
+    examples.add_argument('--seconds', type=float, default=float('inf'),
+                          help='stop a run at the first epoch after this')
+    add(run_rebase).add_argument('onto')
 
     args = parser.parse_args()
     try:

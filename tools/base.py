@@ -6,8 +6,9 @@ from importlib import metadata
 
 from tools import ForkError
 
+NAME = 'torch-geometric'
 VERSION = '2.8.1'
-REQUIREMENT = f'torch-geometric==={VERSION}'
+REQUIREMENT = f'{NAME}==={VERSION}'
 # `tree_digest` of the package in the published wheel.
 DIGEST = '762a04d17e24656b608d6313c31e6a70a0fcddff98e4b4766e9a4d781eb4a1f9'
 PACKAGE = 'torch_geometric/'
@@ -45,7 +46,10 @@ def tree_digest(files: Tree) -> str:
 
 
 def load_base() -> Base:
-    dist = _find_distribution()
+    return read_base(_find_distribution())
+
+
+def read_base(dist: metadata.Distribution) -> Base:
     files, altered = {}, []
     for entry in dist.files or []:
         name = entry.as_posix()
@@ -63,11 +67,14 @@ def load_base() -> Base:
                 _read(dist, 'licenses/LICENSE'), altered)
 
 
+def name_of(dist: metadata.Distribution) -> str:
+    return (dist.metadata['Name'] or '').lower().replace('_', '-')
+
+
 def _find_distribution() -> metadata.Distribution:
     # A look-up by name would be answered by an installed pyg-stable.
     for dist in metadata.distributions():
-        name = (dist.metadata['Name'] or '').lower().replace('_', '-')
-        if name == 'torch-geometric' and dist.version == VERSION:
+        if name_of(dist) == NAME and dist.version == VERSION:
             return dist
     raise ForkError(f"The base, PyG {VERSION}, is not installed. "
                     f"Run: pip install --no-deps '{REQUIREMENT}'")

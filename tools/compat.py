@@ -1,18 +1,13 @@
 """Runs upstream's tests, unchanged, on stock and on the fork."""
-import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
 from tools import ForkError
-
-# Some of upstream's tests download, or ask whether they are online.
-_LOOPBACK_ONLY = ('unshare', '--net', '--map-root-user', 'sh', '-c',
-                  'ip link set lo up && exec "$@"', 'sh')
+from tools.sides import SIDES, start
 
 Outcomes = dict[str, str]
 
@@ -21,21 +16,16 @@ def compare(root: Path, upstream: Path, arguments: list[str]) -> int:
     if not (upstream / 'test' / 'conftest.py').is_file():
         raise ForkError(f"{upstream} holds no tests of PyG. Give a checkout "
                         f"of the tag 2.8.0.post1 as UPSTREAM=DIR.")
-    if not all(map(shutil.which, ('unshare', 'ip'))):
-        raise ForkError("This needs 'unshare' and 'ip', to keep the tests off "
-                        "the network. Install util-linux and iproute2.")
 
     logs = root / 'build' / 'compat'
-    logs.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name:
-        sides = {'stock': '0', 'fork': '1'}
         runs = [
-            _start(upstream, Path(name, side), switch, arguments,
-                   logs / f'{side}.log') for side, switch in sides.items()
+            _start(upstream, Path(name, side), arguments, logs)
+            for side in SIDES
         ]
         for run in runs:
             run.wait()
-        stock, fork = (_outcomes(Path(name, side), logs) for side in sides)
+        stock, fork = (_outcomes(Path(name, side), logs) for side in SIDES)
     return report(stock, fork, allowed_tests(root))
 
 
@@ -67,26 +57,17 @@ def report(stock: Outcomes, fork: Outcomes, allowed: set[str]) -> int:
     return 1 if unexpected else 0
 
 
-def _start(upstream: Path, folder: Path, switch: str, arguments: list[str],
-           log: Path) -> subprocess.Popen:
+def _start(upstream: Path, folder: Path, arguments: list[str],
+           logs: Path) -> subprocess.Popen:
     # A copy, so that the checkout's own package is not the one imported.
     shutil.copytree(upstream / 'test', folder / 'test')
     shutil.copy(upstream / 'pyproject.toml', folder)
-    (folder / 'tmp').mkdir()
-    variables = {
-        'PYG_STABLE': switch,
-        'OMP_NUM_THREADS': '1',
-        'TMPDIR': str(folder / 'tmp'),
-    }
-    command = [
-        *_LOOPBACK_ONLY, sys.executable, '-m', 'pytest', '-q', '-o',
-        'addopts=', '-o', 'junit_family=xunit1', '--junitxml=outcomes.xml',
-        '--continue-on-collection-errors', *(arguments or ['test'])
+    pytest = [
+        '-m', 'pytest', '-q', '-o', 'addopts=', '-o', 'junit_family=xunit1',
+        '--junitxml=outcomes.xml', '--continue-on-collection-errors',
+        *(arguments or ['test'])
     ]
-    with log.open('w') as file:
-        return subprocess.Popen(command, cwd=folder,
-                                env=os.environ | variables, stdout=file,
-                                stderr=subprocess.STDOUT)
+    return start(folder.name, pytest, folder, logs / f'{folder.name}.log')
 
 
 def _outcomes(folder: Path, logs: Path) -> Outcomes:

@@ -8,10 +8,8 @@ from pathlib import Path
 from tools import ForkError
 from tools.assemble import apply_patches, write_tree
 from tools.base import PACKAGE, Base
-from tools.git import git
+from tools.git import IDENTITY, git
 from tools.patch import Patch, load_patches
-
-_IDENTITY = ('-c', 'user.name=pyg-stable', '-c', 'user.email=')
 
 
 class NotNeeded(ForkError):
@@ -42,7 +40,7 @@ class Clone:
             str(self.upstream), '.')
 
     def git(self, *args: str) -> str:
-        return git(self.path, *_IDENTITY, *args).decode().strip()
+        return git(self.path, *IDENTITY, *args).decode().strip()
 
     def reset(self, commit: str) -> None:
         self.git('checkout', '--quiet', '--force', '--detach', commit)

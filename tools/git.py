@@ -5,6 +5,8 @@ from pathlib import Path
 
 from tools import ForkError
 
+IDENTITY = ('-c', 'user.name=pyg-stable', '-c', 'user.email=')
+
 
 def git(folder: Path, *args: str, stdin: bytes = b'') -> bytes:
     # Under a git hook, these variables point at the outer repository.
@@ -16,3 +18,9 @@ def git(folder: Path, *args: str, stdin: bytes = b'') -> bytes:
         raise ForkError(f"'git {' '.join(args)}' failed in {folder.name}: "
                         f"{result.stderr.decode().strip()}")
     return result.stdout
+
+
+def require_committed(root: Path) -> None:
+    if git(root, 'status', '--porcelain'):
+        raise ForkError("The repository has uncommitted changes, which would "
+                        "be left out. Commit or stash them.")

@@ -14,26 +14,7 @@ def save(work: WorkTree, base: Base) -> list[str]:
     """Updates the repository, or nothing. Returns the paths that changed."""
     if not work.exists():
         raise ForkError("There is no work tree yet. Run 'make work'.")
-    if work.has_uncommitted_edits():
-        raise ForkError(
-            f"{FOLDER} has uncommitted edits. In there, run 'git add -A', "
-            f"then 'git commit' for a new patch or 'git commit --fixup "
-            f"COMMIT' for an existing one.")
-
-    patches = _read_patches(work, base)
-    for path, content in apply_patches(base, patches).items():
-        if content != work.git('show', f'HEAD:{PACKAGE}{path}'):
-            raise ForkError(
-                f"Two patches add lines at one point of {path}, and these "
-                f"would change places. Sort them if they are imports, or put "
-                f"the lines of the required patch first.")
-
-    files: Tree = {}
-    for patch in patches:
-        files[patch.path] = render(patch).encode()
-        for path in patch.files:
-            files[path] = work.git('show', f'HEAD:{path}')
-
+    files = saved_files(work, read_patches(work, base))
     changes = _changes(work, files)
     apply_patches(base, _patches_after(work.root, changes))
     for path, change in changes.items():
@@ -45,7 +26,34 @@ def save(work: WorkTree, base: Base) -> list[str]:
     return sorted(changes)
 
 
-def _read_patches(work: WorkTree, base: Base) -> list[Patch]:
+def read_patches(work: WorkTree, base: Base) -> list[Patch]:
+    """Returns the patches that give exactly the work tree's last commit."""
+    if work.has_uncommitted_edits():
+        raise ForkError(
+            f"{work.path.name} has uncommitted edits. In there, run 'git add "
+            f"-A', then 'git commit' for a new patch or 'git commit --fixup "
+            f"COMMIT' for an existing one.")
+
+    patches = _from_commits(work, base)
+    for path, content in apply_patches(base, patches).items():
+        if content != work.git('show', f'HEAD:{PACKAGE}{path}'):
+            raise ForkError(
+                f"Two patches add lines at one point of {path}, and these "
+                f"would change places. Sort them if they are imports, or put "
+                f"the lines of the required patch first.")
+    return patches
+
+
+def saved_files(work: WorkTree, patches: list[Patch]) -> Tree:
+    files: Tree = {}
+    for patch in patches:
+        files[patch.path] = render(patch).encode()
+        for path in patch.files:
+            files[path] = work.git('show', f'HEAD:{path}')
+    return files
+
+
+def _from_commits(work: WorkTree, base: Base) -> list[Patch]:
     patches: dict[str, Patch] = {}
     histories: dict[str, FileHistory] = {}
     owners: dict[str, Patch] = {}
@@ -78,7 +86,12 @@ def _read_patches(work: WorkTree, base: Base) -> list[Patch]:
             hunk for path in sorted(histories)
             for hunk in histories[path].hunks(patch.name)
         ]
-    return in_order(p for p in patches.values() if p.files or p.hunks)
+    empty = {p.name for p in patches.values() if not p.files and not p.hunks}
+    for patch in patches.values():  # Each inherits an empty one's needs.
+        for name in empty.intersection(patch.requires):
+            needs = [*patch.requires, *patches[name].requires]
+            patch.requires = [n for n in dict.fromkeys(needs) if n != name]
+    return in_order(p for p in patches.values() if p.name not in empty)
 
 
 def _patch_of(message: str, patches: dict[str, Patch]) -> Patch:
@@ -116,8 +129,8 @@ def _changes(work: WorkTree, files: Tree) -> dict[str, bytes | None]:
     return changes
 
 
-def _patches_after(root: Path,
-                   changes: dict[str, bytes | None]) -> list[Patch]:
+def _patches_after(root: Path, changes: dict[str,
+                                             bytes | None]) -> list[Patch]:
     # The repository may have gained patches since the tree was laid out.
     contents = {
         f'patches/{path.name}': path.read_bytes()

@@ -7,7 +7,7 @@ from pathlib import Path
 from tools import ForkError
 from tools.assemble import apply_patches, write_tree
 from tools.base import PACKAGE, VERSION, Base, Tree
-from tools.git import git
+from tools.git import IDENTITY, git
 from tools.patch import Patch, load_patches
 
 FOLDER = '.work'
@@ -19,9 +19,9 @@ def digest(content: bytes | None) -> str | None:
 
 
 class WorkTree:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, path: Path | None = None) -> None:
         self.root = root
-        self.path = root / FOLDER
+        self.path = path or root / FOLDER
         self._state_file = self.path / '.git' / 'fork-state.json'
 
     def git(self, *args: str, stdin: bytes = b'') -> bytes:
@@ -43,7 +43,10 @@ class WorkTree:
     def mark_synced(self, files: Tree) -> None:
         state = {
             'head': self.text('rev-parse', 'HEAD'),
-            'files': {path: digest(files[path]) for path in files},
+            'files': {
+                path: digest(files[path])
+                for path in files
+            },
         }
         self._state_file.write_text(json.dumps(state))
 
@@ -58,7 +61,7 @@ class WorkTree:
         self.git('config', 'core.autocrlf', 'false')
         write_tree({'info/exclude': _IGNORED.encode()}, self.path / '.git')
         write_tree(base.files, self.path / PACKAGE)
-        self._commit(f'PyG {VERSION}')
+        self.commit(f'PyG {VERSION}')
         self.git('update-ref', 'refs/tags/base', 'HEAD')
 
         synced: Tree = {}
@@ -67,7 +70,7 @@ class WorkTree:
                        self.path / PACKAGE)
             write_tree(files, self.path)
             trailers = [*patch.trailers(), f'Patch: {patch.name}']
-            self._commit('\n'.join([patch.message, '', *trailers]))
+            self.commit('\n'.join([patch.message, '', *trailers]))
             synced |= files
             synced[patch.path] = (self.root / patch.path).read_bytes()
         self.mark_synced(synced)
@@ -94,8 +97,8 @@ class WorkTree:
         return self.has_uncommitted_edits() or bool(
             self.text('rev-list', '--all', '--not', saved))
 
-    def _commit(self, message: str) -> None:
+    def commit(self, message: str) -> None:
         self.git('add', '--all', '--force')
-        self.git('-c', 'user.name=pyg-stable', '-c', 'user.email=', 'commit',
-                 '--quiet', '--allow-empty', '--no-verify', '--no-gpg-sign',
-                 '--cleanup=whitespace', '--file=-', stdin=message.encode())
+        self.git(*IDENTITY, 'commit', '--quiet', '--allow-empty',
+                 '--no-verify', '--no-gpg-sign', '--cleanup=whitespace',
+                 '--file=-', stdin=message.encode())

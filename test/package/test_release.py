@@ -1,0 +1,33 @@
+import os
+import shutil
+
+import pytest
+
+from tools import ForkError
+from tools.git import git
+from tools.release import release
+from tools.worktree import WorkTree
+
+
+@pytest.fixture
+def committed(project, root):
+    shutil.copy(root / '.gitignore', project)
+    git(project, 'init', '--quiet')
+    WorkTree(project, project).commit('Project')
+    return project
+
+
+def test_a_release_has_an_sdist_and_a_wheel_that_repeats(committed):
+    umask = os.umask(0o077)
+    try:
+        lines = release(committed)  # It compares two builds of the wheel.
+    finally:
+        os.umask(umask)
+    assert [line.rpartition('.')[2] for line in lines] == ['whl', 'gz']
+    assert all((committed / line.split()[1]).is_file() for line in lines)
+
+
+def test_uncommitted_work_stops_a_release(committed):
+    (committed / 'pyg_stable' / 'new.py').touch()
+    with pytest.raises(ForkError, match='uncommitted'):
+        release(committed)

@@ -1,0 +1,1 @@
+"""Runs upstream's examples, unchanged, on stock and on the fork."""
