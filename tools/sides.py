@@ -28,6 +28,8 @@ def start(side: str, arguments: list[str], folder: Path,
         'MPLBACKEND': 'agg',
         'TMPDIR': str(folder / 'tmp'),
     }
+    if Path(sys.prefix, 'conda-meta').is_dir():  # For its `torch.compile`.
+        variables['CONDA_PREFIX'] = sys.prefix
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open('w') as file:
         return subprocess.Popen([*_LOOPBACK_ONLY, sys.executable, *arguments],

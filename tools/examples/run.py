@@ -93,9 +93,7 @@ class _Runner:
             }
             for side, run in runs.items():
                 if run.wait() != 0:
-                    lines = logs[side].read_text(errors='replace').splitlines()
-                    errors = [x for x in lines if re.match(r'[\w.]+Error', x)]
-                    result.errors[side] = (errors or ['a crash'])[-1]
+                    result.errors[side] = _reason(logs[side])
             if not result.errors:
                 result.add(*(json.loads((folder / launch.RECORD).read_text())
                              for folder in folders.values()))
@@ -110,3 +108,10 @@ class _Runner:
                                     parent / 'data' / place / 'raw',
                                     copy_function=shutil.copyfile)
         return script
+
+
+def _reason(log: Path) -> str:
+    """The last exception, or else what the example said as it quit."""
+    lines = log.read_text(errors='replace').strip().splitlines() or ['a crash']
+    errors = [line for line in lines if re.match(r'[\w.]+Error', line)]
+    return (errors or lines)[-1].strip(': ')

@@ -13,6 +13,7 @@ from torch_geometric._ordered.dispatch import runs_eagerly
 from torch_geometric._ordered.kernels import MoveRows
 from torch_geometric._ordered.plan import Buckets, Injection
 from torch_geometric.experimental import is_experimental_mode_enabled
+from torch_geometric.utils._positions import sorted_position
 from torch_geometric.utils._to_dense_batch import to_dense_batch
 
 # Takes `[sets, width, channels]` padded with zeros, and the mask of the real
@@ -52,11 +53,8 @@ def map_graphs(function: PaddedFunction, x: Tensor,
         return function(x.unsqueeze(0), None).squeeze(0)
 
     if not can_bucket(x, batch):
-        # Distinct keys stand in for a stable sort, which ONNX cannot export.
-        position = torch.arange(batch.size(0), device=batch.device)
-        order = (batch.long() * batch.size(0) + position).argsort()
-        dense, mask = to_dense_batch(x[order], batch[order])
-        return function(dense, mask)[mask][order.argsort()]
+        dense, mask = to_dense_batch(x, batch)
+        return function(dense, mask)[mask][sorted_position(batch)]
 
     buckets = _find_buckets(x, batch, None, None)
     outs = [function(*part).flatten(0, 1) for part in _padded(x, buckets)]
