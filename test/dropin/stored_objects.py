@@ -11,7 +11,8 @@ def models():
 
     return {
         'gcn': nn.GCN(16, 16, 2, norm='batch_norm', cached=True),
-        'gat': nn.GAT(16, 16, 2, v2=True),
+        'gat': nn.GAT(16, 16, 2),
+        'gatv2': nn.GAT(16, 16, 2, v2=True),
         'gin': nn.GIN(16, 16, 2, norm='graph_norm'),
         'lstm': nn.GraphSAGE(16, 16, 1, aggr='lstm'),
         'sets': nn.SAGEConv(16, 16, nn.SetTransformerAggregation(16)),
@@ -21,13 +22,14 @@ def models():
     }
 
 
-def data_set(folder):
+def data_set(folder, may_process=False):
     from torch_geometric.data import Data, InMemoryDataset
 
     class Rings(InMemoryDataset):
         processed_file_names = ['data.pt']
 
         def process(self):
+            assert may_process, 'The stored data set was not found.'
             nodes = torch.arange(40).repeat_interleave(3)
             edges = torch.stack([(nodes + torch.arange(120) % 7) % 40, nodes])
             graphs = [Data(torch.randn(40, 16), edges) for _ in range(2)]
@@ -38,8 +40,8 @@ def data_set(folder):
     return rings[1]
 
 
-def output(model, data):
-    out = model.eval()(data.x, data.edge_index)
+def output(model, x, edge_index):
+    out = model.eval()(x, edge_index)
     return (out[0] if isinstance(out, tuple) else out).detach()
 
 
@@ -49,24 +51,39 @@ def save(folder):
     # So that plans exist while the fork saves.
     torch_geometric.backend.use_fused_message_passing = True
     torch.manual_seed(0)
-    data, built = data_set(folder), models()
-    outputs = {name: output(model, data) for name, model in built.items()}
+    data, built = data_set(folder, may_process=True), models()
+    inputs = (data.x, data.edge_index)
+    outputs = {name: output(model, *inputs) for name, model in built.items()}
     states = {name: model.state_dict() for name, model in built.items()}
     torch.save(built, folder / 'models.pt')
-    torch.save((states, outputs), folder / 'states.pt')
+    torch.save(states, folder / 'states.pt')
+    torch.save((inputs, outputs), folder / 'expected.pt')
 
 
-def load(folder):
-    pickled = torch.load(folder / 'models.pt', weights_only=False)
-    states, outputs = torch.load(folder / 'states.pt', weights_only=True)
+def check(loaded, folder):
+    inputs, outputs = torch.load(folder / 'expected.pt', weights_only=True)
+    found = {name: output(model, *inputs) for name, model in loaded.items()}
+    torch.testing.assert_close(found, outputs, atol=1e-4, rtol=1e-4)
+
+
+def load_models(folder):
+    check(torch.load(folder / 'models.pt', weights_only=False), folder)
+
+
+def load_states(folder):
+    states = torch.load(folder / 'states.pt', weights_only=True)
+    fresh = models()
+    for name, model in fresh.items():
+        model.load_state_dict(states[name])
+    check(fresh, folder)
+
+
+def load_data_set(folder):
     data = data_set(folder)
-    for name, fresh in models().items():
-        fresh.load_state_dict(states[name])
-        for model in (pickled[name], fresh):
-            torch.testing.assert_close(output(model, data), outputs[name],
-                                       atol=1e-4, rtol=1e-4)
+    inputs, _ = torch.load(folder / 'expected.pt', weights_only=True)
+    assert all(map(torch.equal, (data.x, data.edge_index), inputs))
 
 
 if __name__ == '__main__':
     warnings.simplefilter('ignore')
-    {'save': save, 'load': load}[sys.argv[1]](Path(sys.argv[2]))
+    globals()[sys.argv[1]](Path(sys.argv[2]))

@@ -36,5 +36,7 @@ def test_each_name_signature_and_seeded_parameter_stays(tmp_path):
 @pytest.mark.parametrize('writer, reader', [(STOCK, FORK), (FORK, STOCK)])
 def test_what_one_stores_the_other_opens(tmp_path, writer, reader):
     run(writer, 'stored_objects.py', 'save', tmp_path, cwd=tmp_path)
-    run(reader, 'stored_objects.py', 'load', tmp_path, cwd=tmp_path)
-    assert b'_ordered' not in (tmp_path / 'models.pt').read_bytes()
+    for step in ('load_models', 'load_states', 'load_data_set'):
+        run(reader, 'stored_objects.py', step, tmp_path, cwd=tmp_path)
+    for path in tmp_path.rglob('*.pt'):
+        assert b'_ordered' not in path.read_bytes()
