@@ -47,7 +47,7 @@ class Subject:
         return GraphMaker(self.channels, self.edge_dim or 1, self.device)
 
     def build(self) -> Module:
-        """Returns the layer in eval mode, the same each time."""
+        """Returns the layer as it runs in eval mode, the same each time."""
         seed(0)
         layer = self.make().to(self.device).eval()
         for module in layer.modules():
