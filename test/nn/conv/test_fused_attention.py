@@ -250,6 +250,32 @@ def test_kernels_do_not_depend_on_the_threads():
         torch.set_num_threads(threads)
 
 
+@pytest.mark.parametrize('cls', ATTENTION)
+def test_the_default_of_cuda_on_the_host(cls, fuse, monkeypatch):
+    from torch_geometric.nn.conv import _fused_dispatch as dispatch
+
+    conv, x, edge_index = cls(F, 8, H).double(), leaf(N, F), graph()
+
+    def step():
+        with OperationRecorder() as recorder:
+            out = conv(x, edge_index)
+        is_fused = any('embedding_bag' in op.name
+                       for op in recorder.operations)
+        return is_fused, (out, torch.autograd.grad(out.sin().sum(), x))
+
+    fuse(None)
+    is_edges = property(lambda x: x.dim() == 2 and x.dtype == torch.long)
+    monkeypatch.setattr(torch.Tensor, 'is_cuda', is_edges)
+    monkeypatch.setattr(dispatch, '_MIN_ELEMENTS_ON_CUDA', 1)
+    was_fused, plain = step()
+    monkeypatch.setattr(dispatch, '_MIN_EDGES_ON_CUDA', 1)
+    is_fused, fused = step()
+
+    assert is_fused and not was_fused
+    torch.testing.assert_close(fused, plain)
+    assert keeps_messages(lambda: conv(x, edge_index)) == (cls is nn.GATv2Conv)
+
+
 @onlyCUDA
 @pytest.mark.parametrize('cls', ATTENTION)
 @pytest.mark.parametrize('heads', [1, 4])
