@@ -54,10 +54,7 @@ def summary(model, losses, **more):
     return dict(weights=digest.hexdigest(), losses=losses, **more)
 
 
-def ddp_rank(rank, device, folder):
-    os.environ['GLOO_SOCKET_IFNAME'] = 'lo'
-    dist.init_process_group('gloo', f'file://{folder}/store', rank=rank,
-                            world_size=2)
+def train_rank(rank, device):
     data = list(graphs())
     # Rank 1 starts from other weights, which DDP has to replace.
     pyg_stable.make_repeatable(rank)
@@ -72,9 +69,17 @@ def ddp_rank(rank, device, folder):
             loss.backward()
             optimizer.step()
             losses.append(loss.item())
+    return summary(model, losses)
 
+
+def ddp_rank(rank, device, folder):
+    os.environ['GLOO_SOCKET_IFNAME'] = 'lo'
+    dist.init_process_group('gloo', f'file://{folder}/store', rank=rank,
+                            world_size=2)
+    # The model must die before the group. As its last owner, DDP would hold
+    # the GIL while it joins gloo's threads, which may be waiting for it.
     results = [None, None]
-    dist.all_gather_object(results, summary(model, losses))
+    dist.all_gather_object(results, train_rank(rank, device))
     if rank == 0:
         print(json.dumps(results), flush=True)
     dist.destroy_process_group()
