@@ -29,13 +29,18 @@ def compare(root: Path, upstream: Path, arguments: list[str]) -> int:
     return report(stock, fork, allowed_tests(root))
 
 
-def allowed_tests(root: Path) -> set[str]:
-    """The manual is the one list of the tests that assert a fault."""
+def allowed_tests(root: Path) -> dict[str, str]:
+    """The manual is the one list of the tests that assert a fault.
+
+    Each test maps to the device that its row is limited to, or to `''`.
+    """
     page = (root / 'docs' / 'corrections.md').read_text()
-    return set(re.findall(r'^\| `(\S+\.py::\w+)`', page, re.MULTILINE))
+    rows = re.findall(r'^\| `(\S+\.py::\w+)`(?:, on (\w+))?', page,
+                      re.MULTILINE)
+    return {test: device.lower() for test, device in rows}
 
 
-def report(stock: Outcomes, fork: Outcomes, allowed: set[str]) -> int:
+def report(stock: Outcomes, fork: Outcomes, allowed: dict[str, str]) -> int:
     for side, outcomes in (('stock', stock), ('fork', fork)):
         values = list(outcomes.values())
         print(
@@ -46,9 +51,10 @@ def report(stock: Outcomes, fork: Outcomes, allowed: set[str]) -> int:
         old, new = stock.get(test, 'absent'), fork.get(test, 'absent')
         if old == new:
             continue
+        name, _, parameters = test.partition('[')
         if (old, new) == ('failed', 'passed'):
             verdict = 'fixed'
-        elif test.partition('[')[0] in allowed:
+        elif name in allowed and allowed[name] in parameters:
             verdict = 'asserts a fault'
         else:
             verdict, unexpected = 'UNEXPECTED', unexpected + 1
