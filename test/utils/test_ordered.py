@@ -84,9 +84,9 @@ def test_singleton_dimensions_take_a_flat_scatter(shape):
 
 @pytest.mark.parametrize('width', [1, 5])
 def test_ordered_sum_without_the_kernels_that_mps_lacks(monkeypatch, width):
-    for name in ['_orders_flat_scatter', 'has_embedding_bag']:
+    for name in ['_needs_no_plan', 'has_embedding_bag']:
         monkeypatch.setattr(f'torch_geometric._ordered.kernels.{name}',
-                            lambda _: False)
+                            lambda *_: False)
     src = torch.randn(6, width, requires_grad=True)
     with OperationRecorder(lambda op: op.is_atomic or 'bag' in op.name):
         out = softmax(src, INDEX)

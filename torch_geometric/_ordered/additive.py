@@ -22,8 +22,7 @@ _ALL = slice(None)
 
 
 class _Terms(NamedTuple):
-    x_j: Tensor
-    x_i: Tensor
+    nodes: Tensor  # The rows of `x_j`, and then those of `x_i`.
     att: Tensor
     edge_attr: Tensor | None = None
     weight: Tensor | None = None
@@ -39,9 +38,9 @@ class _Blocks:
         self.order = None if plan is None else plan.order
         self.pairs = torch.stack([self.pick(j), self.pick(i)], dim=1)
         self.edge_attr, self.weight = terms.edge_attr, terms.weight
-        self.table = torch.cat([terms.x_j, terms.x_i]).flatten(1)
-        self.shape = terms.x_j.shape[1:]
-        self.step = block_size(terms.x_j)
+        self.table = terms.nodes.flatten(1)
+        self.shape = terms.nodes.shape[1:]
+        self.step = block_size(terms.nodes)
 
     def __iter__(self) -> Iterator[tuple[slice, Tensor]]:
         ptr = torch.arange(0, 2 * self.step + 1, 2, dtype=self.pairs.dtype,
@@ -65,7 +64,9 @@ def additive_scores(edges: Edges, slope: float, x_j: Tensor, x_i: Tensor,
     r"""Returns :obj:`[E, H]`, widened. :obj:`edge_term` is empty, or
     :obj:`edge_attr` and :obj:`weight`.
     """
-    return _Scores.apply(edges, slope, *widen(x_j, x_i, att, *edge_term))
+    # Backward reads this copy, so the caller may edit both in place.
+    nodes = torch.cat([x_j, x_i])
+    return _Scores.apply(edges, slope, *widen(nodes, att, *edge_term))
 
 
 class _Scores(torch.autograd.Function):
@@ -76,7 +77,7 @@ class _Scores(torch.autograd.Function):
         ctx.edges, ctx.slope = edges, slope
 
         terms = _Terms(*tensors)
-        out = terms.x_j.new_empty(edges.num_edges, terms.x_j.size(1))
+        out = terms.nodes.new_empty(edges.num_edges, terms.nodes.size(1))
         for block, z in _Blocks(edges, terms):
             torch.sum(
                 F.leaky_relu_(z, slope).mul_(terms.att), -1, out=out[block])
@@ -119,13 +120,13 @@ def _slopes(grad: Tensor, z: Tensor, slope: float) -> Tensor:
 
 
 def _block_grads(ctx: Any, terms: _Terms, grad: Tensor) -> list[Any]:
-    x_j, x_i, att, edge_attr, weight = terms
-    by_source = x_j.new_zeros(x_j.size(0), att.numel())
-    by_target = x_i.new_zeros(x_i.size(0), att.numel())
+    nodes, att, edge_attr, weight = terms
+    by_node = nodes.new_zeros(nodes.size(0), att.numel())
+    by_source, by_target = by_node.tensor_split([ctx.edges.source.size])
     attr_grad = by_feature = None
     if edge_attr is not None and weight is not None:
         by_feature, scaled = torch.zeros_like(weight), weight * att.view(-1, 1)
-        if ctx.needs_input_grad[5]:
+        if ctx.needs_input_grad[4]:
             attr_grad = torch.zeros_like(edge_attr)
 
     for _ in _sorted_blocks(ctx, terms, grad, ctx.edges.source, by_source):
@@ -138,14 +139,13 @@ def _block_grads(ctx: Any, terms: _Terms, grad: Tensor) -> list[Any]:
             attr_grad[ids] = slopes @ scaled
 
     # As `leaky_relu(z)` is its slope times `z`, these sums give `att` too.
-    att_grad = (_column_sums(by_source * x_j.flatten(1)) +
-                _column_sums(by_target * x_i.flatten(1)))
+    x_j, x_i = nodes.flatten(1).tensor_split([ctx.edges.source.size])
+    att_grad = _column_sums(by_source * x_j) + _column_sums(by_target * x_i)
     if by_feature is not None and weight is not None:
         att_grad += (by_feature * weight).sum(1)
         by_feature *= att.view(-1, 1)
     return [
-        by_source.view(x_j.shape).mul_(att),
-        by_target.view(x_i.shape).mul_(att),
+        by_node.view(nodes.shape).mul_(att),
         att_grad.view(att.shape), attr_grad, by_feature
     ]
 
@@ -161,20 +161,21 @@ def _column_sums(rows: Tensor) -> Tensor:
 
 def _plain_grads(ctx: Any, terms: _Terms, grad: Tensor) -> list[Any]:
     r"""For double and batched backward, which need operations to follow."""
-    x_j, x_i, att, edge_attr, weight = terms
+    nodes, att, edge_attr, weight = terms
     source, target = ctx.edges.source, ctx.edges.target
+    x_j, x_i = nodes[:source.size], nodes[source.size:]
     z = gather_rows(x_j, source.index) + gather_rows(x_i, target.index)
     if edge_attr is not None and weight is not None:
         z = z + (edge_attr @ weight.t()).view(z.shape)
 
     slopes = _slopes(grad, z.detach(), ctx.slope)
     z_grad = slopes * att
-    grads = [
+    sums = [
         sum_rows(z_grad.reshape(z.size(0), -1), plan.index,
                  plan.size).view(x.shape)
         for x, plan in [(x_j, source), (x_i, target)]
     ]
-    grads.append((slopes * z).sum(0).view(att.shape))
+    grads = [torch.cat(sums), (slopes * z).sum(0).view(att.shape)]
     if edge_attr is not None and weight is not None:
         z_grad = z_grad.reshape(z.size(0), -1)
         grads += [z_grad @ weight, z_grad.t() @ edge_attr]

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ordered.plan import Plan
+from torch_geometric._ordered.views import as_array
 
 
 class PlanCache:
@@ -69,7 +70,7 @@ def _equal(ours: Tensor, theirs: Tensor) -> bool:
     if ours is theirs:
         return True
     if ours.is_cpu:  # NumPy compares three times as fast.
-        return bool((ours.numpy() == theirs.numpy()).all())
+        return bool((ours.numpy() == as_array(theirs)).all())
     return torch.equal(ours, theirs)
 
 

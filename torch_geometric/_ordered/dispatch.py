@@ -3,12 +3,14 @@ import torch
 from torch import _C, Tensor
 from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
 from torch_geometric._compile import is_compiling
 from torch_geometric.index import Index
 
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter, Index)
 _INDEX_DTYPES = (torch.int32, torch.int64)
+_REPLAYING_MODES = ('CachingTorchDispatchMode', 'CachedTorchDispatchMode')
 
 
 def use_ordered(src: Tensor, index: Tensor) -> bool:
@@ -45,7 +47,16 @@ def runs_eagerly(tensor: Tensor) -> bool:
         return False
     if _C._len_torch_dispatch_stack() or _C._len_torch_function_stack():
         fake = _C._get_dispatch_mode(_C._TorchDispatchModeKey.FAKE)
-        if fake is not None or get_proxy_mode() is not None:
+        if (fake is not None or get_proxy_mode() is not None
+                or _replays_operations()):
             return False
     return tensor.is_cpu or not (tensor.is_meta or tensor.is_cuda
                                  and torch.cuda.is_current_stream_capturing())
+
+
+def _replays_operations() -> bool:
+    # Selective checkpointing hands back the results of a first run, operation
+    # by operation. Ours work in place, and a cached plan skips some.
+    return any(
+        type(mode).__name__.endswith(_REPLAYING_MODES)
+        for mode in _get_current_dispatch_mode_stack())

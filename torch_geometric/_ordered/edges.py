@@ -27,6 +27,7 @@ class Edges(NamedTuple):
     source: Plan
     target: Plan
     mean: bool = False
+    copies: bool = True  # Whether backward needs a copy of the sources.
 
     @property
     def num_edges(self) -> int:
@@ -39,6 +40,7 @@ class Edges(NamedTuple):
         else:
             dtype = torch.promote_types(x.dtype, weight.dtype)
             x, weight = widen(x, weight)
+            x = _snapshot(x, self.copies and weight.requires_grad)
         out = _spmm(x, weight, self.source, self.target)
         if self.mean:
             out = out.div_(self.target.count.clamp(min=1).view(-1, 1, 1))
@@ -47,6 +49,8 @@ class Edges(NamedTuple):
     def dot(self, x_j: Tensor, x_i: Tensor) -> Tensor:
         r"""Returns :obj:`(x_j[source] * x_i[target]).sum(-1)`, widened."""
         x_j, x_i = widen(x_j, x_i)
+        x_j = _snapshot(x_j, self.copies and x_i.requires_grad)
+        x_i = _snapshot(x_i, x_j.requires_grad)
         return _sddmm(x_j, x_i, self.source, self.target)
 
     def softmax(self, scores: Tensor) -> Tensor:
@@ -65,6 +69,18 @@ def widen(*tensors: Tensor) -> list[Tensor]:
     dtypes = [tensor.dtype for tensor in tensors]
     dtype = functools.reduce(torch.promote_types, dtypes, torch.float32)
     return [tensor.to(dtype) for tensor in tensors]
+
+
+def _snapshot(x: Tensor, is_saved: bool) -> Tensor:
+    r"""Copies features that backward will read. A gather would have, so the
+    caller may go on to edit them in place.
+
+    The copy lies head by head, as the products read it.
+    """
+    if not is_saved or not torch.is_grad_enabled():
+        return x
+    heads = x.transpose(0, 1).clone(memory_format=torch.contiguous_format)
+    return heads.transpose(0, 1)
 
 
 def _spmm(x: Tensor, weight: Tensor | None, source: Plan,

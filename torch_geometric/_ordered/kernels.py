@@ -8,8 +8,14 @@ from torch import Tensor
 import torch_geometric.typing
 from torch_geometric._ordered.cache import PLANS
 from torch_geometric._ordered.dispatch import runs_eagerly
-from torch_geometric._ordered.plan import Injection, Plan
-from torch_geometric._ordered.rows import select_rows
+from torch_geometric._ordered.few import (
+    has_few_rows,
+    is_plain_sum,
+    on_used_groups,
+)
+from torch_geometric._ordered.plan import Injection, Plan, check_range
+from torch_geometric._ordered.rows import filled, select_rows
+from torch_geometric._ordered.views import standalone
 
 _IDENTITY = {'sum': 0.0, 'prod': 1.0, 'amax': -math.inf, 'amin': math.inf}
 BLOCK = 2**24
@@ -21,13 +27,17 @@ def to_rows(src: Tensor, dim: int) -> Tensor:
 
 
 def _flatten(src: Tensor, dim: int) -> Tensor:
+    if src.dim() == 2 and dim in (0, -2):
+        return src
     rows = src.movedim(dim, 0)
     return rows.reshape(rows.size(0), math.prod(rows.shape[1:]))
 
 
 def from_rows(rows: Tensor, like: Tensor, dim: int) -> Tensor:
+    if like.dim() == 2 and dim in (0, -2):
+        return standalone(rows.to(like.dtype))
     shape = (rows.size(0), *like.movedim(dim, 0).shape[1:])
-    return rows.to(like.dtype).view(shape).movedim(0, dim).contiguous()
+    return standalone(rows.to(like.dtype).view(shape).movedim(0, dim))
 
 
 def gather_rows(rows: Tensor, index: Tensor) -> Tensor:
@@ -40,8 +50,19 @@ def gather_rows(rows: Tensor, index: Tensor) -> Tensor:
 def sum_rows(rows: Tensor, index: Tensor, size: int,
              ordered: bool = True) -> Tensor:
     if ordered and runs_eagerly(rows):
-        return SumRows.apply(rows, index, size)
+        return ordered_sum(rows, index, size)
     return rows.new_zeros(size, *rows.shape[1:]).index_add(0, index, rows)
+
+
+def ordered_sum(rows: Tensor, index: Tensor, size: int) -> Tensor:
+    if rows.requires_grad:
+        return _SumRows.apply(rows, index, size)
+    if _needs_no_plan(rows, size):
+        return _sum_flat(rows, index, size)
+    plan = PLANS.get(index, size)
+    if rows.numel() == 0 or not has_embedding_bag(rows):
+        return reduce_buckets(rows, plan, 'sum')
+    return plan.bags.sum(rows, plan.order)
 
 
 def is_too_large_to_widen(src: Tensor) -> bool:
@@ -82,30 +103,28 @@ class Gather(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
+        def add_up(index: Tensor, size: int) -> Tensor:
+            if not ctx.ordered and is_too_large_to_widen(grad):
+                sums = sum_in_blocks(grad, ctx.dim, index, size)
+            else:
+                sums = sum_rows(to_rows(grad, ctx.dim), index, size,
+                                ctx.ordered)
+            return from_rows(sums, grad, ctx.dim)
+
         index, = ctx.saved_tensors
-        if not ctx.ordered and is_too_large_to_widen(grad):
-            sums = sum_in_blocks(grad, ctx.dim, index, ctx.size)
+        if (runs_eagerly(grad) and has_few_rows(grad, index, ctx.size)
+                and not is_plain_sum(grad, ctx.dim)):
+            out = on_used_groups(add_up, index, ctx.dim, ctx.size)
         else:
-            sums = sum_rows(to_rows(grad, ctx.dim), index, ctx.size,
-                            ctx.ordered)
-        return from_rows(sums, grad, ctx.dim), None, None, None
+            out = add_up(index, ctx.size)
+        return out, None, None, None
 
 
-class SumRows(torch.autograd.Function):
+class _SumRows(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, index: Tensor, size: int) -> Tensor:
         ctx.save_for_backward(index)
-        rows = rows.detach()
-
-        if rows.size(1) == 1 and _orders_flat_scatter(rows.device):
-            out = rows.new_zeros(size, 1)
-            out.view(-1).scatter_add_(0, index.long(), rows.reshape(-1))
-            return out
-
-        plan = PLANS.get(index, size)
-        if rows.numel() == 0 or not has_embedding_bag(rows):
-            return reduce_buckets(rows, plan, 'sum')
-        return plan.bags.sum(rows, plan.order)
+        return ordered_sum(rows.detach(), index, size)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
@@ -152,9 +171,30 @@ def _move(rows: Tensor, move: Injection, fill: float) -> Tensor:
     return torch.cat([rows, filler]).index_select(0, move.source)
 
 
-def _orders_flat_scatter(device: torch.device) -> bool:
-    # CUDA needs the flag for it, and then sorts at each call. MPS raises.
-    return device.type == 'cpu'
+def count_rows(rows: Tensor, index: Tensor, size: int) -> Tensor:
+    r"""Returns the size of each group, after :obj:`rows` were added up."""
+    if _needs_no_plan(rows, size):
+        return index.bincount(minlength=size)
+    return PLANS.get(index, size).count
+
+
+def _needs_no_plan(rows: Tensor, size: int) -> bool:
+    # CUDA orders a flat scatter by a sort at each call, and MPS raises.
+    if not rows.is_cpu:
+        return False
+    # A plan costs by the group, and a flat index by the element.
+    return rows.size(1) == 1 or rows.numel() <= 8 * size
+
+
+def _sum_flat(rows: Tensor, index: Tensor, size: int) -> Tensor:
+    width, places = rows.size(1), index.long()
+    if width != 1:
+        check_range(index, size)  # Or the product could wrap into range.
+        columns = torch.arange(width, device=index.device)
+        places = columns.add(places.view(-1, 1), alpha=width).view(-1)
+    out = filled(rows, [size, width], 0.0)
+    out.view(-1).scatter_add_(0, places, rows.reshape(-1))
+    return out
 
 
 def has_embedding_bag(rows: Tensor) -> bool:

@@ -1,4 +1,6 @@
 r"""The ordered operations, in the shapes that layers and utilities use."""
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -9,10 +11,16 @@ from torch_geometric._ordered.dispatch import (
     runs_eagerly,
     use_ordered,
 )
+from torch_geometric._ordered.few import (
+    has_few_rows,
+    is_plain_sum,
+    on_used_groups,
+)
 from torch_geometric._ordered.kernels import (
     Gather,
-    SumRows,
+    count_rows,
     from_rows,
+    ordered_sum,
     reduce_buckets,
     to_rows,
 )
@@ -56,16 +64,43 @@ def ordered_scatter(src: Tensor, index: Tensor, dim: int, size: int,
 
     index, size = _unwrap(index), int(size)
     if reduce in ('sum', 'add', 'mean'):
-        rows = SumRows.apply(to_rows(src, dim), index, size)
+        given = to_rows(src, dim)
+        rows = ordered_sum(given, index, size)
         if reduce == 'mean':
-            count = PLANS.get(index, size).count
-            rows = rows / count.clamp(min=1).view(-1, 1)
+            count = count_rows(given, index, size)
+            rows = rows.div_(count.clamp(min=1).view(-1, 1))
     elif reduce in _DENSE_REDUCTIONS:
         rows = reduce_buckets(to_rows(src, dim), PLANS.get(index, size),
                               _DENSE_REDUCTIONS[reduce])
     else:
         return None
     return from_rows(rows, src, dim)
+
+
+def scatter_few_rows(scatter: Callable, src: Tensor, index: Tensor, dim: int,
+                     size: int, reduce: str) -> Tensor | None:
+    r"""Runs :obj:`scatter` on the groups in use alone, where it would take
+    several passes over a mostly empty output. Otherwise, :obj:`None`.
+    """
+    if (not isinstance(src, Tensor) or is_compiling()
+            or not _takes_more_passes(src, dim, reduce)
+            or not is_eager_lookup(src, index)
+            or index.numel() != src.size(dim)
+            or not has_few_rows(src, index, int(size))):
+        return None
+    return on_used_groups(
+        lambda members, groups: scatter(src, members, dim, groups, reduce),
+        _unwrap(index), dim, int(size), float(reduce == 'mul'))
+
+
+def _takes_more_passes(src: Tensor, dim: int, reduce: str) -> bool:
+    if not src.is_floating_point():
+        return False
+    if reduce in ('sum', 'add') and is_plain_sum(src, dim):
+        return False
+    return (torch.are_deterministic_algorithms_enabled()
+            or src.element_size() < 4
+            or (src.requires_grad and reduce in _DENSE_REDUCTIONS))
 
 
 def _needs_own_backward(src: Tensor) -> bool:

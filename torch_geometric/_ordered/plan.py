@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ordered.rows import Bags
+from torch_geometric._ordered.views import as_array
 
 T = TypeVar('T')
 
@@ -59,13 +60,7 @@ class Plan:
     inference never sorts for backward.
     """
     def __init__(self, index: Tensor, size: int) -> None:
-        # A row pointer would drop a bad index in silence.
-        for end in _ends(index) if index.numel() > 0 else ():
-            if not 0 <= end < size:
-                raise IndexOutOfRange(
-                    f"index {end} is out of bounds for an output of size "
-                    f"{size}. Each index must lie in [0, {size})")
-
+        check_range(index, size)  # A row pointer would drop a bad index.
         with _for_training():
             self.index = index.clone()  # The caller may edit theirs.
         self.size = size
@@ -164,9 +159,17 @@ class Plan:
                        Injection(_invert(member, self.size), member))
 
 
+def check_range(index: Tensor, size: int) -> None:
+    for end in _ends(index) if index.numel() > 0 else ():
+        if not 0 <= end < size:
+            raise IndexOutOfRange(
+                f"index {end} is out of bounds for an output of size "
+                f"{size}. Each index must lie in [0, {size})")
+
+
 def _ends(index: Tensor) -> list[int]:
     if index.is_cpu:  # NumPy has less overhead.
-        keys = index.numpy()
+        keys = as_array(index)
         return [int(keys.min()), int(keys.max())]
     return torch.stack(index.aminmax()).tolist()  # One wait for the device.
 

@@ -11,6 +11,13 @@ def suits_gpu(tensor: Tensor, num_rows: int) -> bool:
     return tensor.is_cuda and num_rows >= MANY_ROWS
 
 
+def filled(like: Tensor, shape: list[int], value: float) -> Tensor:
+    r"""Returns :obj:`like.new_full(shape, value)` in one pass. Under the
+    deterministic flag, that call would write NaN everywhere first.
+    """
+    return like.new_full((), -value).expand(shape).neg()
+
+
 def select_rows(rows: Tensor, index: Tensor) -> Tensor:
     r"""Returns :obj:`rows.index_select(0, index)`."""
     # CUDA spends a whole block of threads on each row, however narrow.

@@ -12,6 +12,7 @@ from torch_geometric._ordered.cache import PLANS
 from torch_geometric._ordered.dispatch import runs_eagerly
 from torch_geometric._ordered.kernels import MoveRows
 from torch_geometric._ordered.plan import Buckets, Injection
+from torch_geometric._ordered.views import standalone
 from torch_geometric.experimental import is_experimental_mode_enabled
 from torch_geometric.utils._positions import sorted_position
 from torch_geometric.utils._to_dense_batch import to_dense_batch
@@ -103,4 +104,4 @@ def _padded(x: Tensor,
 
 def _move(rows: Tensor, move: Injection) -> Tensor:
     out = MoveRows.apply(rows.flatten(1), move, 0.0)
-    return out.view(-1, *rows.shape[1:])
+    return standalone(out.view(-1, *rows.shape[1:]))

@@ -2,6 +2,7 @@ r"""The fused twins of the layers whose message is more than a weighted copy.
 
 Node features have a row for each node here, whatever their names' suffix.
 """
+import functools
 import math
 from typing import Any
 
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from torch_geometric._ordered.additive import additive_scores
 from torch_geometric._ordered.cache import PLANS
+from torch_geometric._ordered.dispatch import runs_eagerly
 from torch_geometric._ordered.edges import Edges, widen
 from torch_geometric.nn.dense.linear import Linear
 
@@ -33,7 +35,7 @@ def gat_weights(layer: Any, edges: Edges, alpha_j: Tensor,
         weight = (layer.att_edge.view(layer.heads, -1, 1) * weight).sum(1)
         scores = scores + F.linear(edge_attr, weight)
     alpha = edges.softmax(_leaky_relu_(scores, layer.negative_slope))
-    return _dropout(layer, alpha.to(_sum_dtype(scores)))
+    return _weights_for_caller(layer, alpha.to(_sum_dtype(scores)))
 
 
 def gatv2_weights(layer: Any, edges: Edges, x_j: Tensor, x_i: Tensor,
@@ -48,7 +50,7 @@ def gatv2_weights(layer: Any, edges: Edges, x_j: Tensor, x_i: Tensor,
     scores = additive_scores(edges, layer.negative_slope, x_j, x_i, layer.att,
                              *edge_term)
     alpha = edges.softmax(scores).to(_sum_dtype(x_j, x_i, layer.att))
-    return _dropout(layer, alpha)
+    return _weights_for_caller(layer, alpha)
 
 
 def transformer_messages(layer: Any, edges: Edges, query_i: Tensor,
@@ -66,11 +68,14 @@ def transformer_messages(layer: Any, edges: Edges, query_i: Tensor,
     query_i = widen(query_i)[0] / math.sqrt(layer.out_channels)
     scores = edges.dot(key_j, query_i)
     if edge_term is not None:
-        features = _EdgeFeatures(layer, edges, *edge_term)
+        is_wide = edge_term[0].size(1) > max(layer.out_channels, 16)
+        kind = _ProjectedFeatures if is_wide else _EdgeFeatures
+        features = kind(layer, edges, *edge_term)
         scores = scores + features.dot(query_i)
 
-    layer._alpha = edges.softmax(scores).to(dtype)
-    alpha = _dropout(layer, layer._alpha)
+    weights = edges.softmax(scores).to(dtype)
+    alpha = _dropout(layer, weights)
+    layer._alpha = weights if alpha is weights else weights.clone()
     out = edges.aggregate(value_j, alpha)
     if edge_term is not None:
         out = out + features.aggregate(alpha).to(out.dtype)
@@ -140,8 +145,7 @@ class _EdgeFeatures:
     """
     def __init__(self, layer: Any, edges: Edges, edge_attr: Tensor,
                  weight: Tensor) -> None:
-        own = torch.arange(edges.num_edges, device=edge_attr.device)
-        self.edges = edges._replace(source=PLANS.get(own, edges.num_edges))
+        self.edges = _from_own_rows(edges)
         self.edge_attr = widen(edge_attr)[0].unsqueeze(1)
         self.weight = widen(weight)[0].view(layer.heads, layer.out_channels,
                                             -1)
@@ -158,6 +162,29 @@ class _EdgeFeatures:
             for head in alpha.split(1, 1)
         ], dim=1)
         return torch.einsum('nhd,hcd->nhc', sums, self.weight)
+
+
+class _ProjectedFeatures:
+    r"""As :class:`_EdgeFeatures`, for features wider than a head, which are
+    cheaper to project once than to read for each head.
+    """
+    def __init__(self, layer: Any, edges: Edges, edge_attr: Tensor,
+                 weight: Tensor) -> None:
+        self.edges = _from_own_rows(edges)
+        rows = F.linear(*widen(edge_attr, weight))
+        self.rows = rows.view(-1, layer.heads, layer.out_channels)
+
+    def dot(self, query: Tensor) -> Tensor:
+        return self.edges.dot(self.rows, query)
+
+    def aggregate(self, alpha: Tensor) -> Tensor:
+        return self.edges.aggregate(self.rows, alpha)
+
+
+def _from_own_rows(edges: Edges) -> Edges:
+    r"""Gives each edge a source of its own: its row of the edge features."""
+    own = torch.arange(edges.num_edges, device=edges.target.index.device)
+    return edges._replace(source=PLANS.get(own, edges.num_edges), copies=False)
 
 
 def _has_nodes(layer: Any, edges: Edges, dims: int, source: Tensor | None,
@@ -184,10 +211,15 @@ def _edge_term(layer: Any, edges: Edges,
         lin.initialize_parameters(lin, (edge_attr, ))
     if (lin._forward_hooks or lin._forward_pre_hooks or lin._backward_hooks
             or lin._backward_pre_hooks or 'forward' in vars(lin)
+            or not runs_eagerly(lin.weight)
             or edge_attr.size(1) != lin.weight.size(1)
             or not edge_attr.is_floating_point()):
         return None
-    return edge_attr, lin.weight
+
+    # Backward may read either where that of `lin_edge` would not.
+    if torch.is_grad_enabled() and not lin.weight.requires_grad:
+        edge_attr = edge_attr.clone()
+    return edge_attr, lin.weight.clone()
 
 
 def _sum_of_ends(edges: Edges, source: Tensor,
@@ -205,9 +237,15 @@ def _leaky_relu_(scores: Tensor, slope: float) -> Tensor:
 
 def _sum_dtype(*factors: Tensor) -> torch.dtype:
     r"""The type of a sum of their products, which CUDA's autocast widens."""
-    product = math.prod(factor.new_empty(0) for factor in factors)
-    return torch.as_tensor(product).sum().dtype
+    empties = [factor.new_empty(0) for factor in factors]
+    return functools.reduce(torch.mul, empties).sum().dtype
 
 
 def _dropout(layer: Any, alpha: Tensor) -> Tensor:
     return F.dropout(alpha, p=layer.dropout, training=layer.training)
+
+
+def _weights_for_caller(layer: Any, alpha: Tensor) -> Tensor:
+    # The softmax keeps its result for backward, and the caller may edit ours.
+    out = _dropout(layer, alpha)
+    return out.clone() if out is alpha and out.requires_grad else out

@@ -15,6 +15,7 @@ from torch_geometric._ordered.edges import Edges
 from torch_geometric._ordered.kernels import has_embedding_bag
 from torch_geometric._ordered.plan import IndexOutOfRange
 from torch_geometric._ordered.products import has_shortcuts
+from torch_geometric._ordered.views import standalone
 from torch_geometric.edge_index import EdgeIndex
 from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 
@@ -23,6 +24,14 @@ _MIN_ELEMENTS = 2**19
 _MIN_ELEMENTS_WITH_HEADS = 2**20
 _MIN_ELEMENTS_IF_NARROW = 2**23
 _MIN_ELEMENTS_ON_CUDA, _MIN_EDGES_ON_CUDA = 2**28, 2**21
+
+# The kernels take a few passes over the nodes, which the edges must pay for.
+_MIN_EDGES_PER_NODE = 0.25
+_MIN_EDGES_PER_NODE_WITH_HEADS = 1.5
+_MIN_EDGES_PER_NODE_WITH_FEATURES = 4
+
+# Scores of whole rows project the edge features three times, and stock once.
+_MAX_EDGE_FEATURES_IN_SCORES = 64
 
 _GATHERS = ('_collect', '_lift', '_index_select', '_index_select_safe')
 
@@ -154,16 +163,22 @@ def _run(layer: Any, twin: Any, method: str, edge_index: Any, size: list,
     if num_sources == 0:
         return None
 
-    num_targets = size[j] if size[i] is None else size[i]
+    num_targets = int(size[j] if size[i] is None else size[i])
+    if torch_geometric.backend.use_fused_message_passing is None:
+        degree = 2 * edge_index.size(1) / (num_sources + num_targets)
+        if not _pays(layer, method, degree, arguments.get('edge_attr')):
+            return None
+
     try:
         edges = Edges(PLANS.get(edge_index[j], num_sources),
-                      PLANS.get(edge_index[i], int(num_targets)),
+                      PLANS.get(edge_index[i], num_targets),
                       type(layer.aggr_module) is MeanAggregation)
     except IndexOutOfRange:
         if edge_index.is_cpu:
             return None  # The plain operations raise the familiar errors.
         raise
-    return twin(layer, edges, **arguments)
+    out = twin(layer, edges, **arguments)
+    return None if out is None else standalone(out)
 
 
 def _is_covered(value: Any, edge_index: Tensor, is_feature: bool) -> bool:
@@ -194,6 +209,19 @@ def _is_wanted(layer: Any, method: str, edge_index: Any,
     if channels < 16 * (heads if isinstance(heads, int) else 1):
         return channels >= 8 and elements >= _MIN_ELEMENTS_IF_NARROW
     return elements >= (_MIN_ELEMENTS_WITH_HEADS if heads else _MIN_ELEMENTS)
+
+
+def _pays(layer: Any, method: str, degree: float, edge_attr: Any) -> bool:
+    r"""Whether fusion gains on a graph with this many edges for each node."""
+    if not vars(layer).get('heads'):
+        return degree >= _MIN_EDGES_PER_NODE
+    if isinstance(edge_attr, Tensor) and hasattr(layer, 'lin_edge'):
+        if method == 'message':
+            return degree >= _MIN_EDGES_PER_NODE_WITH_FEATURES
+        if (_scores_whole_rows(layer, method) and edge_attr.dim() == 2
+                and edge_attr.size(1) > _MAX_EDGE_FEATURES_IN_SCORES):
+            return False
+    return degree >= _MIN_EDGES_PER_NODE_WITH_HEADS
 
 
 def _scores_whole_rows(layer: Any, method: str) -> bool:

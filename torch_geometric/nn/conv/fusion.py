@@ -81,4 +81,4 @@ def _aggregate_copies(edges: Edges, x: Any, weight: Any,
     x = x if dim == 0 else x.movedim(dim, 0)
     rows = x.reshape(x.size(0), heads, math.prod(x.shape[1:]) // heads)
     out = edges.aggregate(rows, weight).view(-1, *x.shape[1:])
-    return out if dim == 0 else out.movedim(0, dim).contiguous()
+    return out if dim == 0 else out.movedim(0, dim)
