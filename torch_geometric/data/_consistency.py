@@ -1,44 +1,68 @@
-r"""Finds graphs that would be collated or used wrongly in silence."""
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+r"""Finds graphs that collating would mix up, or lose parts of, in silence."""
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from torch_geometric.data.storage import EdgeStorage, NodeStorage
-
-_PER_NODE = ('x', 'pos', 'batch')
-_PER_EDGE = ('edge_weight', 'edge_attr', 'edge_type')
+from torch_geometric._check_switch import caution, checks_are_on, refuse
+from torch_geometric.data.storage import N_KEYS
 
 
 def check_same_keys(data_list: Sequence[Any], key_to_stores: Mapping[Any,
                                                                      list],
-                    excluded: set[str]) -> None:
+                    excluded: set[str], is_batch: bool) -> None:
     for key, stores in key_to_stores.items():
         if len(stores) < len(data_list):
-            if any(set(store.keys()) - excluded for store in stores):
-                _refuse_missing_type(key, data_list)
-            continue
+            _check_missing_type(key, data_list, stores, excluded, is_batch)
 
         first = vars(stores[0])['_mapping'].keys()
         for i, store in enumerate(stores):
             keys = vars(store)['_mapping'].keys()
-            if keys != first and (lost := keys - first - excluded):
-                warnings.warn(
-                    f"Graph {i} has {sorted(lost)}, which the first graph "
-                    f"lacks, so the batch drops them. Give each graph the "
-                    f"same attributes, or set 'exclude_keys'", stacklevel=3)
+            if keys != first and (lost := _lost(store, first, excluded)):
+                caution(
+                    f"Graph {i} has {lost}, which the first graph lacks, so "
+                    f"the batch drops them. Give each graph the same "
+                    f"attributes, or set 'exclude_keys'", stacklevel=3)
                 break
 
 
-def _refuse_missing_type(key: Any, data_list: Sequence[Any]) -> None:
+def _lost(store: Any, kept: Any, excluded: set[str]) -> list[str]:
+    lost = set(store.keys()) - kept - excluded - {'ptr'}
+    if 'num_nodes' in lost and any(
+            _rows(store, name) == store['num_nodes']
+            for name in kept & set(store.keys())
+            if name in N_KEYS or 'node' in name):
+        lost.remove('num_nodes')  # An attribute that stays tells the same.
+    return sorted(lost)
+
+
+def _rows(store: Any, name: str) -> int | None:
+    value = store[name]
+    if not isinstance(value, (Tensor, np.ndarray)) or value.ndim == 0:
+        return None
+    dim = store._parent().__cat_dim__(name, value, store)
+    return value.shape[dim] if isinstance(dim, int) else None
+
+
+def _check_missing_type(key: Any, data_list: Sequence[Any], stores: list,
+                        excluded: set[str], is_batch: bool) -> None:
     lacking = next(i for i, data in enumerate(data_list)
                    if all(store._key != key for store in data.stores))
-    raise ValueError(f"Graph {lacking} lacks the type {key!r}, which others "
-                     f"in the batch have. Give each graph all types, with "
-                     f"empty tensors where it has no such nodes or edges")
+    # In a batch, the graphs before the first gap keep their places.
+    misplaced = stores[lacking:] if is_batch else stores
+    if any(name not in excluded and not (is_batch and _is_empty(name, value))
+           for store in misplaced for name, value in store.items()):
+        refuse(f"Graph {lacking} lacks the type {key!r}, which others in the "
+               f"batch have. Give each graph all types, with empty tensors "
+               f"where it has no such nodes or edges")
+
+
+def _is_empty(name: str, value: Any) -> bool:
+    if name == 'num_nodes':
+        return bool(value == 0)
+    return isinstance(value, Tensor) and value.numel() == 0
 
 
 def check_own_nodes(edge_index: Any, slices: Any, starts: Any,
@@ -46,90 +70,70 @@ def check_own_nodes(edge_index: Any, slices: Any, starts: Any,
     r"""Refuses an edge that collating has moved into another graph."""
     from torch_geometric.data import Data, HeteroData
 
-    if (len(data_list) < 2 or not isinstance(edge_index, Tensor)
-            or not isinstance(starts, Tensor) or not edge_index.is_cpu
+    edge_index = as_plain(edge_index)
+    if (len(stores) < 2 or not checks_are_on()
+            or not all(map(_is_on_host, (edge_index, starts, slices)))
             or edge_index.dim() != 2 or edge_index.size(0) != 2
-            or edge_index.numel() == 0 or edge_index.is_floating_point()
-            or int(slices[-1]) != edge_index.size(1)
+            or edge_index.numel() == 0 or int(slices[-1]) != edge_index.size(1)
             or type(data_list[0]).__inc__ not in (Data.__inc__,
                                                   HeteroData.__inc__)):
         return
 
-    last = data_list[-1].__inc__('edge_index', stores[-1]['edge_index'],
-                                 stores[-1])
-    starts = starts.view(len(data_list), -1).numpy()
-    ends = np.concatenate([starts[1:], starts[-1:] + np.asarray(last).ravel()])
-    edges, slices = _as_plain(edge_index).numpy(), slices.numpy()
-    graphs = (slices[:-1] < slices[1:]).nonzero()[0]
-    firsts = slices[graphs]
-    low = np.minimum.reduceat(edges, firsts, axis=1).T
-    high = np.maximum.reduceat(edges, firsts, axis=1).T
-
-    is_low = low < starts[graphs]
-    if (is_bad := is_low | (high >= ends[graphs])).any():
-        k, row = np.argwhere(is_bad)[0]
-        i, side = graphs[k], min(row, starts.shape[1] - 1)
-        node = (low if is_low[k, row] else high)[k, row] - starts[i, side]
-        where = '' if stores[i]._key is None else f' of {stores[i]._key}'
-        raise ValueError(
-            f"'edge_index'{where} in graph {i} of the batch holds the node "
-            f"{node}, but that graph has {ends[i, side] - starts[i, side]} "
-            f"nodes. Number the nodes of each graph from 0, and check its "
-            f"'num_nodes'")
-
-
-def _as_plain(tensor: Any) -> Tensor:
-    return tensor.as_tensor() if hasattr(tensor, 'as_tensor') else tensor
-
-
-def find_problems(data: Any, check_finite: bool) -> Iterator[str]:
-    for store in data.stores:
-        where = '' if store._key is None else f' of {store._key!r}'
-        for problem in _store_problems(data, store, check_finite):
-            yield problem.format(where)
-
-
-def _store_problems(data: Any, store: Any,
-                    check_finite: bool) -> Iterator[str]:
-    tensors = {
-        key: value
-        for key, value in store.items()
-        if isinstance(value, Tensor) and value.layout == torch.strided
-        and not value.is_nested and value.dim() > 0
-    }
-    counts = {}
-    if isinstance(store, NodeStorage) and store.can_infer_num_nodes:
-        counts = dict.fromkeys(_PER_NODE, (store.num_nodes, 'nodes'))
-
-    edges = tensors.get('edge_index')
-    if (isinstance(store, EdgeStorage) and edges is not None
-            and edges.dim() == 2 and edges.size(0) == 2):
-        counts |= dict.fromkeys(_PER_EDGE, (edges.size(1), 'edges'))
-        if edges.is_floating_point() or edges.dtype == torch.bool:
-            yield (f"'edge_index'{{}} needs an integer type (found "
-                   f"'{edges.dtype}'). Use 'edge_index.long()'")
-        else:
-            yield from _crossing_edges(_as_plain(edges), tensors.get('batch'))
-
-    for key, value in tensors.items():
-        if key in counts:
-            dim, (count, what) = data.__cat_dim__(key, value,
-                                                  store), counts[key]
-            if isinstance(dim, int) and value.size(dim) != count:
-                yield (f"'{key}'{{}} does not fit a graph with {count} "
-                       f"{what} (found the shape {list(value.shape)}). It "
-                       f"needs one row for each")
-        if check_finite and value.is_floating_point():
-            if bad := int((~value.isfinite()).sum()):
-                yield (f"'{key}'{{}} holds {bad} values that are NaN or "
-                       f"infinite. Fill them in, or drop their rows")
-
-
-def _crossing_edges(edges: Tensor, batch: Tensor | None) -> Iterator[str]:
-    if (batch is None or batch.dim() != 1 or edges.numel() == 0
-            or edges.min() < 0 or edges.max() >= batch.numel()):
+    # Unlike `Tensor.numpy`, this leaves a tensor resizable.
+    edges, starts, slices = map(np.from_dlpack, (edge_index, starts, slices))
+    if not starts.any():  # Nothing has moved.
         return
-    graphs = batch[edges.long()]
-    for source, target in graphs[:, graphs[0] != graphs[1]].t()[:1].tolist():
-        yield (f"'edge_index'{{}} links graph {source} to graph {target} of "
-               f"the batch. Number the nodes of each graph from 0")
+    last = data_list[len(stores) - 1].__inc__('edge_index',
+                                              stores[-1]['edge_index'],
+                                              stores[-1])
+    starts = starts.reshape(len(stores), -1)
+    ends = np.concatenate([starts[1:], starts[-1:] + np.asarray(last).ravel()])
+    graphs = (slices[:-1] < slices[1:]).nonzero()[0]
+    low = np.minimum.reduceat(edges, slices[graphs], axis=1).T
+    high = np.maximum.reduceat(edges, slices[graphs], axis=1).T
+
+    is_bad = (low < starts[graphs]) | (high >= ends[graphs])
+    for i in graphs[is_bad.any(axis=1)]:
+        own = edges[:, slices[i]:slices[i + 1]] - starts[i, :, None]
+        _check_graph(i, own, np.broadcast_to(ends[i] - starts[i], 2),
+                     stores[i])
+
+
+def _check_graph(i: int, edges: np.ndarray, counts: np.ndarray,
+                 store: Any) -> None:
+    outside = (edges < 0) | (edges >= counts[:, None])
+    # Padding is a loop at a node that does not exist, or is masked.
+    is_padding = outside.all(axis=0) & (edges[0] == edges[1])
+    is_bad = outside.any(axis=0) & ~is_padding
+    if not is_bad.any() or any(
+            _masks(name, value, is_bad) for name, value in store.items()):
+        return
+
+    row, column = np.argwhere(outside & is_bad)[0]
+    where = '' if store._key is None else f' of {store._key}'
+    refuse(f"'edge_index'{where} in graph {i} of the batch holds the node "
+           f"{edges[row, column]}, but that graph has {counts[row]} nodes. "
+           f"Number the nodes of each graph from 0, and check its 'num_nodes'")
+
+
+def _masks(name: str, value: Any, is_bad: np.ndarray) -> bool:
+    r"""Whether an attribute tells the edges outside the graph from others."""
+    if (not isinstance(value, Tensor) or value.layout != torch.strided
+            or value.numel() != is_bad.size
+            or not (value.dtype == torch.bool or 'mask' in name
+                    or 'weight' in name)):
+        return False
+    is_set = np.array(value.flatten().tolist()) != 0
+    return not is_set[is_bad].any() or (value.dtype == torch.bool
+                                        and not is_bad.all() and bool(
+                                            (is_set == is_bad).all()))
+
+
+def _is_on_host(value: Any) -> bool:
+    return (type(value) is Tensor and value.is_cpu
+            and value.layout == torch.strided and not value.is_nested
+            and value.dtype in (torch.int32, torch.int64))
+
+
+def as_plain(tensor: Any) -> Any:
+    return tensor.as_tensor() if hasattr(tensor, 'as_tensor') else tensor

@@ -1,49 +1,108 @@
 r"""Warns of inputs that a layer is about to overlook."""
 import weakref
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from torch_geometric import is_compiling, warnings
+from torch_geometric import is_compiling
+from torch_geometric._check_switch import caution
 from torch_geometric._ordered.dispatch import runs_eagerly
+from torch_geometric._ordered.views import as_array
 from torch_geometric.edge_index import EdgeIndex
 
-_CACHES = ('_cached_edge_index', '_cached_adj_t', '_cached_x', '_cached_h')
-_GRAPHS: 'weakref.WeakKeyDictionary[Any, tuple]' = weakref.WeakKeyDictionary()
+_NUM_SAMPLES = 512
+
+
+class _Graph(NamedTuple):
+    r"""What is known of the edges that a layer has cached."""
+    count: int | None
+    samples: bytes | None = None  # Of evenly spaced edges.
+    sums: tuple[int, ...] | None = None  # The same in any order.
+
+
+# `None` stands for a layer that has had its warning.
+_GRAPHS: 'weakref.WeakKeyDictionary[Any, _Graph | None]'
+_GRAPHS = weakref.WeakKeyDictionary()
 
 
 def warn_of_new_graph(layer: Any, edge_index: Any) -> None:
-    if not layer.cached or is_compiling() or torch.jit.is_tracing():
+    r"""Reads all edges only when they fill the cache, or seem to differ."""
+    if (not getattr(layer, 'cached', False) or is_compiling()
+            or torch.jit.is_tracing() or not _uses_cache(layer)):
         return
 
-    graph = _describe(edge_index)
-    if all(getattr(layer, name, None) is None for name in _CACHES):
-        _GRAPHS[layer] = graph
-    elif any(old != new
-             for old, new in zip(_GRAPHS.get(layer, ()), graph, strict=False)):
-        warnings.warn(
+    # Each form of the edges has a cache of its own.
+    own = ('_cached_edge_index'
+           if isinstance(edge_index, Tensor) else '_cached_adj_t')
+    caches = vars(layer)
+    if all(
+            caches.get(name) is None
+            for name in (own, '_cached_x', '_cached_h')):
+        graph = _glance(edge_index)
+        _GRAPHS[layer] = graph._replace(sums=_sums(edge_index))
+    elif (cached := _GRAPHS.get(layer)) and _differ(cached, edge_index):
+        _GRAPHS[layer] = None
+        caution(
             f"'{type(layer).__name__}' has 'cached=True' and was given "
             f"another graph, so it answers for the first one. Set "
-            f"'cached=False' unless the graph never changes")
+            f"'cached=False' unless the graph never changes", stacklevel=5)
 
 
-def warn_of_edge_attr(layer: Any, edge_attr: Any) -> None:
-    if edge_attr is not None and layer.lin_edge is None:
-        warnings.warn(f"'{type(layer).__name__}' ignores 'edge_attr', since "
-                      f"it was built without 'edge_dim'. Set 'edge_dim' to "
-                      f"the number of edge features")
+def warn_of_edge_attr(layer: Any, base: type, edge_attr: Any) -> None:
+    if (edge_attr is None or layer.lin_edge is not None or is_compiling()
+            or layer._edge_update_forward_pre_hooks
+            or layer._edge_update_forward_hooks):
+        return
+    # A subclass may read them by itself.
+    if all(
+            getattr(getattr(layer, name), '__func__', None) is getattr(
+                base, name) for name in ('forward', 'edge_update')):
+        caution(
+            f"'{type(layer).__name__}' ignores 'edge_attr', since it was "
+            f"built without 'edge_dim'. Set 'edge_dim' to the number of edge "
+            f"features", stacklevel=5)
 
 
-def _describe(edges: Any) -> tuple:
+def _uses_cache(layer: Any) -> bool:
+    if hasattr(layer, 'aggregators'):
+        return 'symnorm' in layer.aggregators or layer.add_self_loops
+    return getattr(layer, 'normalize', True)
+
+
+def _differ(cached: _Graph, edges: Any) -> bool:
+    graph = _glance(edges)
+    if graph.count is None or cached.count is None:
+        return False
+    if graph.count != cached.count:
+        return True
+    if graph.samples is None or cached.samples in (None, graph.samples):
+        return False
+    return _sums(edges) != cached.sums
+
+
+def _glance(edges: Any) -> _Graph:
     if not isinstance(edges, Tensor):
-        return (edges.nnz(), ) if hasattr(edges, 'nnz') else ()
+        return _Graph(edges.nnz() if hasattr(edges, 'nnz') else None)
     if edges.layout != torch.strided:
-        return (edges._nnz(), )
+        return _Graph(edges._nnz())
+    if (array := _on_host(edges)) is None:
+        return _Graph(edges.size(-1))
+    step = array.shape[1] // _NUM_SAMPLES + 1
+    return _Graph(array.shape[1], array[:, ::step].tobytes())
+
+
+def _sums(edges: Any) -> tuple[int, ...] | None:
+    if (array := _on_host(edges)) is None:
+        return None
+    source, target = array.astype('int64', copy=False)
+    return (source.sum(), target.sum(), source @ target)
+
+
+def _on_host(edges: Any) -> Any:
+    r"""Returns the edges as an array, if that needs no wait for a device."""
     edges = edges.as_tensor() if isinstance(edges, EdgeIndex) else edges
-    if not edges.is_cpu or not runs_eagerly(edges) or edges.dim() != 2:
-        return (edges.size(-1), )  # Its values would wait for the device.
-    # Sums over each row and over both: the order of the edges is no matter.
-    array = edges.detach().numpy().astype('int64', copy=False)
-    source, target = array[0], array[-1]
-    return (edges.size(1), source.sum(), target.sum(), source @ target)
+    if (runs_eagerly(edges) and edges.is_cpu and edges.shape[:-1] == (2, )
+            and edges.dtype in (torch.int32, torch.int64)):
+        return as_array(edges)
+    return None
