@@ -52,5 +52,6 @@ def _gaps(root: Path, patch: Patch) -> Iterator[str]:
             yield f'lists {path}, which does not exist.'
     for hunk in patch.hunks:
         if hunk.path.endswith('.py') and any(
-                len(line) > MAX_COLUMNS for line in hunk.lines):
+                len(line) > MAX_COLUMNS and not line.endswith('# noqa')
+                for line in hunk.lines):
             yield f'has a line over {MAX_COLUMNS} columns ({hunk.place}).'

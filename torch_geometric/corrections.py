@@ -4,17 +4,26 @@ A module reads it when it is built, and keeps the answer, also in a pickle.
 """
 import os
 import warnings
-from typing import Any
+from typing import Any, Literal
 
 from torch_geometric._compile import is_compiling
+from torch_geometric._ordered.dispatch import runs_eagerly
+
+Mode = bool | Literal['stock'] | None
 
 _VARIABLE = 'PYG_CORRECTED_RESULTS'
 
 
-def _mode_of_environment() -> bool | None:
-    modes = {'': None, '0': False, '1': True}
+def _mode_of_environment() -> Mode:
+    modes: dict[str, Mode] = {
+        '': None,
+        '0': False,
+        '1': True,
+        'stock': 'stock'
+    }
     if (value := os.environ.get(_VARIABLE, '')) not in modes:
-        raise ValueError(f"Set {_VARIABLE} to 1 or 0 (got '{value}')")
+        raise ValueError(f"Set {_VARIABLE} to 1 or 0, or to 'stock' (got "
+                         f"'{value}')")
     return modes[value]
 
 
@@ -22,7 +31,7 @@ _mode = _mode_of_environment()
 _warned: set[str] = set()
 
 
-def get_corrected_results() -> bool | None:
+def get_corrected_results() -> Mode:
     r"""Returns the mode of :class:`set_corrected_results`."""
     return _mode
 
@@ -38,15 +47,18 @@ class set_corrected_results:
             conv = SAGEConv(16, 16, aggr='lstm')
 
     Args:
-        mode (bool, optional): :obj:`True` for the corrected results, and
-            :obj:`False` for those that existing models were trained with.
-            :obj:`None` is the latter, with one warning for each fault.
+        mode (bool or str, optional): :obj:`True` for all corrections, and
+            :obj:`False` for those alone that are made by default.
+            :obj:`"stock"` also undoes the default ones that change a
+            prediction, for a model that was trained on PyG 2.8.1.
+            :obj:`None` is as :obj:`False`, with one warning for each fault
+            that is kept and for each prediction that changes.
     """
-    def __init__(self, mode: bool | None) -> None:
+    def __init__(self, mode: Mode) -> None:
         global _mode
-        if mode is not None and not isinstance(mode, bool):
-            raise TypeError(f"'mode' must be True, False or None (got "
-                            f"{mode!r})")
+        if not (mode is None or isinstance(mode, bool) or mode == 'stock'):
+            raise TypeError(f"'mode' must be 'stock', True, False or None "
+                            f"(got {mode!r})")
         self._previous, _mode = _mode, mode
 
     def __enter__(self) -> None:
@@ -57,10 +69,46 @@ class set_corrected_results:
         _mode = self._previous
 
 
+def _opted_in() -> bool | None:
+    r"""Whether a module built now makes the corrections that are opt-in."""
+    return None if _mode is None else _mode is True
+
+
+def _result_mode() -> str:
+    r"""What a module built now does about the default corrections. It is a
+    string, which TorchScript can compare.
+    """
+    if _mode is None:
+        return 'unchosen'
+    return 'stock' if _mode == 'stock' else 'corrected'
+
+
+class _Change:
+    r"""A default correction that can change what a checkpoint predicts."""
+    def __init__(self, description: str) -> None:
+        self.description = description
+
+    def is_unreported(self, mode: str, *tensors: Any) -> bool:
+        r"""Whether a call should look at these tensors for the change."""
+        return (not is_compiling() and mode == 'unchosen'
+                and not isinstance(_mode, bool)
+                and self.description not in _warned
+                and all(map(runs_eagerly, tensors)))
+
+    def report(self) -> None:
+        _warned.add(self.description)
+        warnings.warn(
+            f"{self.description}, unlike in PyG 2.8.1. For a model that was "
+            f"trained there, call \"torch_geometric.corrections."
+            f"set_corrected_results('stock')\" before building it, or set "
+            f"{_VARIABLE}=stock. 'False' or 0 keeps the corrected result, "
+            f"without this warning.", stacklevel=3)
+
+
 def _is_due(built_with: bool | None, fault: str) -> bool:
     r"""Whether a module's fault still has to be warned of."""
-    return (not is_compiling() and built_with is None and _mode is not False
-            and fault not in _warned)
+    return (not is_compiling() and built_with is None
+            and _mode not in (False, 'stock') and fault not in _warned)
 
 
 def _warn(built_with: bool | None, fault: str) -> None:

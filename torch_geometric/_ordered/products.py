@@ -63,11 +63,9 @@ def _sampled_products(x_j: Tensor, x_i: Tensor, source: Plan,
                       target: Plan) -> Tensor:
     # The kernels visit each stored entry by itself, so they need the columns
     # neither sorted nor distinct.
-    _use_up_beta_warning()
-    members, ptr = target.neighbours(source), target.ptr
-    pattern = torch.sparse_csr_tensor(  #
-        ptr.to(members.dtype), members, x_j.new_zeros(members.numel()),
-        (target.size, source.size), device=x_j.device, check_invariants=False)
+    members = target.neighbours(source)
+    pattern = quiet_csr(target.ptr, members, x_j.new_zeros(members.numel()),
+                        source.size)
 
     if x_j.is_cpu and x_j.size(2) < _VECTOR_WIDTH:
         padding = (0, _VECTOR_WIDTH - x_j.size(2))
@@ -80,6 +78,16 @@ def _sampled_products(x_j: Tensor, x_i: Tensor, source: Plan,
         outs.append(pattern.values().index_select(0, target.rank))
         pattern.values().zero_()  # `beta=0` would let a NaN pass on.
     return _stack(outs)
+
+
+def quiet_csr(ptr: Tensor, col: Tensor, values: Tensor,
+              num_cols: int) -> Tensor:
+    r"""Returns a matrix of indices that are checked, with no warning."""
+    _use_up_beta_warning()
+    return torch.sparse_csr_tensor(ptr.to(col.dtype), col, values,
+                                   (ptr.numel() - 1, num_cols),
+                                   device=values.device,
+                                   check_invariants=False)
 
 
 @functools.cache

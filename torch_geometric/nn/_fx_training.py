@@ -1,31 +1,93 @@
 r"""Keeps dropout by :obj:`self.training` live in a traced model."""
 import contextlib
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch.fx import GraphModule, Node
+from torch.fx import GraphModule, Node, Tracer
 from torch.fx.node import map_aggregate
 
-_MODULES: dict[Any, type[torch.nn.Module]] = {
-    F.dropout: torch.nn.Dropout,
-    F.dropout1d: torch.nn.Dropout1d,
-    F.dropout2d: torch.nn.Dropout2d,
-    F.dropout3d: torch.nn.Dropout3d,
-    F.alpha_dropout: torch.nn.AlphaDropout,
-    F.feature_alpha_dropout: torch.nn.FeatureAlphaDropout,
-}
+from torch_geometric import corrections
+
+_DROPOUTS = (F.dropout, F.dropout1d, F.dropout2d, F.dropout3d, F.alpha_dropout,
+             F.feature_alpha_dropout)
+
+_FOLLOWS_MODE = corrections._Change(
+    "Dropout by 'self.training' follows the mode of a converted model")
 
 
 class _Flag(int):
     r"""Tells :obj:`self.training` from a literal :obj:`True` in a graph."""
+    was_tested = False
+
+    def __bool__(self) -> bool:
+        self.was_tested = True
+        return self != 0
+
+
+def trace_with_mode(trace: Callable[..., GraphModule],
+                    module: torch.nn.Module) -> GraphModule:
+    r"""Traces a model, and marks the dropout that follows its mode."""
+    if corrections._result_mode() == 'stock':
+        return trace(module)
+
+    flag = _Flag(module.training)
+    with _in_mode(module, flag):
+        model = trace(module)
+    model.training = module.training
+
+    dropouts = _dropouts(model)
+    marked = [node for node in dropouts if follows_mode(node)]
+    if marked and flag.was_tested:  # As in `self.training or self.sample`.
+        marked = _switching(marked, dropouts, trace, module)
+
+    def plain(value: Any) -> Any:
+        return bool(value) if isinstance(value, _Flag) else value
+
+    for node in model.graph.nodes:
+        node.args = map_aggregate(node.args, plain)
+        node.kwargs = map_aggregate(node.kwargs, plain)
+    for node in marked:
+        node.update_kwarg('training', flag)
+    return model
+
+
+def _switching(marked: list[Node], dropouts: list[Node], trace: Callable,
+               module: torch.nn.Module) -> list[Node]:
+    r"""Keeps the calls that a trace in the other mode shows switched."""
+    other = not module.training
+    try:
+        with _in_mode(module, other), torch.random.fork_rng(
+                devices=[]), warnings.catch_warnings():
+            warnings.simplefilter('ignore')
+            states = [
+                node.kwargs['training'] for node in _dropouts(trace(module))
+            ]
+    except Exception:  # Only this mode can be traced.
+        return marked
+
+    if len(states) != len(dropouts):  # They cannot be paired.
+        return marked if all(state is other for state in states) else []
+    return [
+        node for node, state in zip(dropouts, states, strict=True)
+        if node in marked and state is other
+    ]
+
+
+def _dropouts(model: GraphModule) -> list[Node]:
+    return [node for node in model.graph.nodes if _is_dropout(node)]
+
+
+def _is_dropout(node: Node) -> bool:
+    return (node.op == 'call_function' and node.target in _DROPOUTS
+            and 'training' in node.kwargs)
 
 
 @contextlib.contextmanager
-def marked_training(module: torch.nn.Module) -> Iterator[None]:
-    training = module.training
-    module.training = _Flag(training)  # type: ignore[assignment]
+def _in_mode(module: torch.nn.Module, mode: Any) -> Iterator[None]:
+    training, module.training = module.training, mode
     try:
         yield
     finally:
@@ -33,23 +95,45 @@ def marked_training(module: torch.nn.Module) -> Iterator[None]:
 
 
 def follows_mode(node: Node) -> bool:
-    return (node.op == 'call_function' and node.target in _MODULES
-            and isinstance(node.kwargs.get('training'), _Flag)
-            and not isinstance(node.kwargs['p'], Node))
+    return _is_dropout(node) and isinstance(node.kwargs['training'], _Flag)
 
 
 def restore_training(model: GraphModule) -> None:
-    r"""Turns each such call into a module, which follows the model's mode."""
-    def plain(value: Any) -> Any:
-        return bool(value) if isinstance(value, _Flag) else value
+    r"""Makes each marked call read the model's own flag when it runs."""
+    graph = model.graph
+    if not (marked := [node for node in graph.nodes if follows_mode(node)]):
+        return
 
-    model.training = bool(model.training)
-    for node in model.graph.nodes:
-        if follows_mode(node):
-            dropout = _MODULES[node.target](node.kwargs['p'],
-                                            node.kwargs['inplace'])
-            model.add_module(f'_{node.name}', dropout.train(model.training))
-            node.op, node.target = 'call_module', f'_{node.name}'
-            node.kwargs = {}
-        node.args = map_aggregate(node.args, plain)
-        node.kwargs = map_aggregate(node.kwargs, plain)
+    with graph.inserting_before(marked[0]):
+        flag = graph.create_node('get_attr', 'training')
+        mode = graph.call_function(
+            current_mode, (flag, model.training, corrections._result_mode()))
+    for node in marked:
+        node.update_kwarg('training', mode)
+    graph._tracer_cls = model._tracer_cls = ModeTracer
+
+
+def current_mode(training: bool, traced: bool, result_mode: str) -> bool:
+    r"""Converted models call this, and their pickles name it."""
+    if not torch.jit.is_scripting():
+        if training != traced and _FOLLOWS_MODE.is_unreported(result_mode):
+            _FOLLOWS_MODE.report()
+    return training
+
+
+class ModeTracer(Tracer):
+    r"""Loading a converted model traces it again, with this tracer, which
+    leaves its flag open.
+    """
+    def __init__(self) -> None:
+        super().__init__(autowrap_functions=(current_mode, ))
+
+    def create_args_for_root(self, *args: Any, **kwargs: Any) -> Any:
+        out = super().create_args_for_root(*args, **kwargs)
+        self.root.training = self.create_proxy('get_attr', 'training', (),
+                                               {})  # type: ignore
+        return out
+
+    def trace(self, root: Any, *args: Any, **kwargs: Any) -> torch.fx.Graph:
+        with _in_mode(root, root.training):
+            return super().trace(root, *args, **kwargs)

@@ -11,10 +11,15 @@ from torch_geometric._ordered.cache import PLANS
 from torch_geometric._ordered.dispatch import runs_eagerly
 from torch_geometric._ordered.edges import Edges
 from torch_geometric._ordered.kernels import has_embedding_bag
+from torch_geometric._ordered.views import standalone
 from torch_geometric.amp._custom_fwd import has_autocast
 from torch_geometric.edge_index import EdgeIndex
 from torch_geometric.typing import SparseTensor
 from torch_geometric.utils._scatter import scatter
+from torch_geometric.utils._sparse_extreme import (
+    has_extreme_kernel,
+    sparse_extreme,
+)
 from torch_geometric.utils.sparse import is_torch_sparse_tensor, to_edge_index
 
 
@@ -36,13 +41,18 @@ def indexed_spmm(src: Any, other: Tensor, reduce: str) -> Tensor | None:
 
     if isinstance(src, SparseTensor) and needs_indexing(other):
         row, col, weight = src.coo()
-    elif is_torch_sparse_tensor(src) and (needs_indexing(other)
-                                          or _is_refused(src, other, reduce)):
-        src = src.coalesce() if src.layout == torch.sparse_coo else src
-        (row, col), weight = to_edge_index(src)
-    else:
-        return None
+        # `torch_sparse` gives the features' type, and takes spare rows.
+        if weight is not None and not (is_half(other)
+                                       and weight.dtype == torch.float32):
+            weight = weight.to(other.dtype)
+        out = _product(row, col, weight, src.size(0), other, reduce)
+        return None if out is None else out.to(other.dtype)
 
+    if not is_torch_sparse_tensor(src) or not (
+            needs_indexing(other) or _is_refused(src, other, reduce)):
+        return None
+    src = src.coalesce() if src.layout == torch.sparse_coo else src
+    (row, col), weight = to_edge_index(src)
     if src.size(1) != other.size(-2):
         raise RuntimeError(f"Cannot multiply a sparse matrix of "
                            f"{src.size(1)} columns with {other.size(-2)} rows")
@@ -80,8 +90,10 @@ def _product(row: Tensor, col: Tensor, weight: Tensor | None, size: int,
         edges = Edges(PLANS.get(col, x.size(0)), PLANS.get(row, size),
                       reduce == 'mean')
         out = edges.aggregate(x.flatten(1).unsqueeze(1), weight)
+    elif has_extreme_kernel(x, row, weight, reduce):
+        out = sparse_extreme(x.flatten(1), row, col, weight, size, reduce)
     else:
         messages = gather(x.flatten(1), 0, col)
         messages = messages if weight is None else messages * weight
         out = scatter(messages, row, 0, size, reduce)
-    return out.view(size, *x.shape[1:]).movedim(0, -2).contiguous()
+    return standalone(out.view(size, *x.shape[1:]).movedim(0, -2))

@@ -3,6 +3,7 @@ r"""Runs a function of padded sets at a cost that follows their real sizes.
 Sets of about one size share a bucket, and are padded only to its largest.
 """
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -36,28 +37,44 @@ def can_bucket(x: Tensor, index: Tensor | None, dim: int = 0) -> bool:
 
 
 def reduce_sets(function: PaddedFunction, x: Tensor, index: Tensor,
-                size: int | None,
-                max_elements: int | None) -> tuple[Tensor, Tensor]:
-    r"""Returns the function's row for each set, or zeros for an empty one,
-    and a mask of shape :obj:`[size, 1]` of the sets that have elements.
+                size: int | None, max_elements: int | None,
+                with_empty: bool = False) -> tuple[Tensor, Tensor]:
+    r"""Returns the function's row for each set, and a mask of shape
+    :obj:`[size, 1]` of the sets that have elements. An empty set gets zeros,
+    or :obj:`with_empty` the function's row for padding alone.
     """
     buckets = _find_buckets(x, index, size, max_elements)
     out = torch.cat([function(*part) for part in _padded(x, buckets)])
     has_elements = buckets.unsort.source < out.size(0)
-    return _move(out, buckets.unsort), has_elements.view(-1, 1)
+    out = _move(out, buckets.unsort)
+    if with_empty:
+        empty = function(x.new_zeros(1, 1, x.size(1)),
+                         has_elements.new_zeros(1, 1))
+        out = out.where(has_elements.view(-1, *[1] * (out.dim() - 1)), empty)
+    return out, has_elements.view(-1, 1)
 
 
-def map_graphs(function: PaddedFunction, x: Tensor,
-               batch: Tensor | None) -> Tensor:
-    r"""Returns the function's row for each node, in the order of :obj:`x`."""
+def map_graphs(function: PaddedFunction, x: Tensor, batch: Tensor | None,
+               attention: Any = ()) -> Tensor:
+    r"""Returns the function's row for each node, in the order of :obj:`x`.
+
+    :obj:`attention` holds the modules that it calls. Linear attention with
+    the results of PyG 2.8.1 needs the padding of the whole batch.
+    """
     if batch is None:
         return function(x.unsqueeze(0), None).squeeze(0)
 
-    if not can_bucket(x, batch):
+    modes = [getattr(module, '_result_mode', None) for module in attention]
+    if 'stock' in modes or not can_bucket(x, batch):
         dense, mask = to_dense_batch(x, batch)
         return function(dense, mask)[mask][sorted_position(batch)]
 
     buckets = _find_buckets(x, batch, None, None)
+    if len(buckets.shapes) > 1 and 'unchosen' in modes:
+        from torch_geometric.nn.attention._padding import NO_LEAK
+        if NO_LEAK.is_unreported('unchosen'):
+            NO_LEAK.report()
+
     outs = [function(*part).flatten(0, 1) for part in _padded(x, buckets)]
     return _move(torch.cat(outs),
                  Injection(buckets.pad.target, buckets.pad.source))

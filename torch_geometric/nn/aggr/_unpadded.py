@@ -24,7 +24,7 @@ class SequenceAggregation(Aggregation):
 
     def __init__(self) -> None:
         super().__init__()
-        self._corrected = corrections.get_corrected_results()
+        self._corrected = corrections._opted_in()
 
     def __prepare_scriptable__(self) -> 'SequenceAggregation':
         if self._corrected:

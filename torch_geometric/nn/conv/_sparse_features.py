@@ -8,6 +8,7 @@ from typing import Optional, Union
 import torch
 from torch import Tensor
 
+from torch_geometric import corrections
 from torch_geometric.typing import SparseTensor
 from torch_geometric.utils import (
     add_self_loops,
@@ -19,6 +20,10 @@ from torch_geometric.utils import (
 
 FillValue = Union[float, Tensor, str]
 
+_VALUES_COUNT = corrections._Change(
+    "Graph attention with 'edge_dim' takes the scalar values of a sparse "
+    "matrix as its edge features")
+
 
 def split_torch_sparse(
     adj_t: Tensor,
@@ -26,6 +31,7 @@ def split_torch_sparse(
     edge_dim: Optional[int],
     self_loops: bool,
     fill_value: FillValue,
+    result_mode: str,
 ) -> tuple[Tensor, Optional[Tensor]]:
     r"""Returns the structure of :obj:`adj_t`, and a row of features for each
     of its entries. The features are :obj:`edge_attr`, in the order in which
@@ -40,7 +46,7 @@ def split_torch_sparse(
     else:
         entries, _ = to_edge_index(adj_t)
     if edge_attr is None:
-        edge_attr = _as_features(adj_t.values(), edge_dim)
+        edge_attr = _as_features(adj_t.values(), edge_dim, result_mode)
 
     size = (adj_t.size(0), adj_t.size(1))
     entries, edge_attr = _prepare(entries, edge_attr, size, self_loops,
@@ -56,11 +62,12 @@ def split_sparse_tensor(
     edge_dim: Optional[int],
     self_loops: bool,
     fill_value: FillValue,
+    result_mode: str,
 ) -> tuple[SparseTensor, Optional[Tensor]]:
     r"""As :func:`split_torch_sparse`, for :obj:`torch_sparse`."""
     row, col, values = adj_t.coo()
     if edge_attr is None and values is not None:
-        edge_attr = _as_features(values, edge_dim)
+        edge_attr = _as_features(values, edge_dim, result_mode)
 
     size = (adj_t.size(0), adj_t.size(1))
     entries, edge_attr = _prepare(torch.stack([row, col]), edge_attr, size,
@@ -69,10 +76,16 @@ def split_sparse_tensor(
                         is_sorted=True), edge_attr
 
 
-def _as_features(values: Tensor, edge_dim: Optional[int]) -> Optional[Tensor]:
+def _as_features(values: Tensor, edge_dim: Optional[int],
+                 result_mode: str) -> Optional[Tensor]:
+    if values.dim() > 1:
+        return values
     # Scalar values are mere placeholders to a layer that expects vectors.
-    if values.dim() == 1 and edge_dim is not None and edge_dim > 1:
+    if result_mode == 'stock' or (edge_dim is not None and edge_dim > 1):
         return None
+    if not torch.jit.is_scripting():
+        if _VALUES_COUNT.is_unreported(result_mode):
+            _VALUES_COUNT.report()
     return values
 
 
@@ -83,6 +96,8 @@ def _prepare(
     self_loops: bool,
     fill_value: FillValue,
 ) -> tuple[Tensor, Optional[Tensor]]:
+    if edge_attr is not None and edge_attr.size(0) == 1:  # Shared by all.
+        edge_attr = edge_attr.repeat_interleave(entries.size(1), dim=0)
     if edge_attr is not None and edge_attr.size(0) != entries.size(1):
         raise ValueError(f"'edge_attr' has {edge_attr.size(0)} rows, but the "
                          f"adjacency stores {entries.size(1)} edges. Pass one "

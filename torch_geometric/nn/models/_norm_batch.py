@@ -13,9 +13,11 @@ from torch_geometric.utils import is_sparse, to_edge_index
 
 
 def takes_batch(module: torch.nn.Module | None) -> bool:
-    forward = getattr(module, 'forward', None)
-    return forward is not None and 'batch' in inspect.signature(
-        forward).parameters
+    try:
+        return 'batch' in inspect.signature(
+            module.forward).parameters  # type: ignore
+    except (AttributeError, ValueError):  # A function, or compiled code.
+        return False
 
 
 def passes_batch(owner: Any) -> bool:

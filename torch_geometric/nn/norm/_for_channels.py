@@ -11,7 +11,7 @@ def norm_for_channels(query: Any, channels: int, **kwargs: Any) -> Any:
     r"""Resolves a normalization, some of which take no number of channels."""
     name = normalize_string(query) if isinstance(query, str) else ''
     name = name.removesuffix('norm')
-    is_corrected = corrections.get_corrected_results()
+    is_corrected = corrections._opted_in()
     if name in _WITHOUT_CHANNELS or (name == 'pair' and
                                      (is_corrected or 'scale' in kwargs)):
         return normalization_resolver(query, **kwargs)
