@@ -21,6 +21,9 @@ class Model(torch.nn.Module):
 
 
 model, graph = Model(), (torch.randn(20, 8), torch.randint(20, (2, 80)))
-gap = (torch.jit.script(model)(*graph) - model(*graph)).abs().max()
-print(f'Gap between scripted and eager GAT: {gap:.1e}')
-assert gap < 1e-5
+if hasattr(torch.jit, 'script'):
+    gap = (torch.jit.script(model)(*graph) - model(*graph)).abs().max()
+    print(f'Gap between scripted and eager GAT: {gap:.1e}')
+    assert gap < 1e-5
+else:
+    print('This PyTorch has no TorchScript, so GAT is not scripted.')

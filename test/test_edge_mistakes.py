@@ -72,3 +72,62 @@ def test_a_cached_layer_given_another_graph(cls):
         conv(X, EDGES.flip(1))
     with pytest.warns(UserWarning, match="'cached=True'.*another graph"):
         conv(X, other)
+
+
+@pytest.mark.filterwarnings('error::UserWarning')
+def test_features_that_all_edges_share():
+    shared = torch.tensor([10.0, 20.0])
+    for attr in [shared, shared.view(1, 2)]:
+        out = nn.GINEConv(torch.nn.Identity())(X, EDGES, attr)
+        assert out.tolist() == [[12, 22], [23, 43], [12, 22]]
+
+    for conv in [
+            nn.GINEConv(torch.nn.Linear(2, 2), edge_dim=5),
+            nn.TransformerConv(2, 3, edge_dim=5)
+    ]:
+        attr = torch.arange(5.0)
+        torch.testing.assert_close(conv(X, EDGES, attr),
+                                   conv(X, EDGES, attr.expand(4, 5)))
+
+
+@pytest.mark.filterwarnings('error::UserWarning')
+def test_a_subclass_that_reads_its_edge_features_is_not_warned():
+    class Given(nn.GATConv):
+        def edge_update(self, edge_attr):
+            return edge_attr
+
+    conv = Given(2, 2, add_self_loops=False)
+    _, (_, alpha) = conv(X, EDGES, torch.ones(4, 1),
+                         return_attention_weights=True)
+    assert alpha.tolist() == [[1]] * 4
+
+
+@pytest.mark.filterwarnings('error::UserWarning')
+def test_a_layer_that_has_no_use_for_its_cache():
+    conv = nn.GCNConv(2, 2, cached=True, normalize=False)
+    conv(X, EDGES)
+    assert conv(X, EDGES[:, :1])[0].equal(conv.bias)
+
+
+def test_a_cached_layer_does_not_read_a_large_graph_again(monkeypatch):
+    conv, edges = nn.SGConv(2, 2, cached=True), EDGES.repeat(1, 5000)
+    expected = conv(X, edges)
+    with monkeypatch.context() as patch:
+        patch.delattr('torch_geometric.nn.conv._overlooked._sums')
+        assert conv(X, edges).equal(conv(X, edges.clone()))
+    edges[0] = 0
+    with pytest.warns(UserWarning, match='another graph'):
+        assert conv(X, edges).equal(expected)
+
+
+@pytest.mark.filterwarnings('error::UserWarning')
+def test_the_checks_can_be_turned_off(monkeypatch):
+    monkeypatch.setenv('PYG_CHECK_INPUTS', '0')
+    assert utils.sort_edge_index(EDGES,
+                                 torch.arange(5))[1].tolist() == [0, 1, 2, 3]
+    nn.GATConv(2, 2)(X, EDGES, torch.ones(4, 1))
+
+    monkeypatch.setattr('torch_geometric.backend.use_fused_message_passing',
+                        True)
+    with pytest.raises(IndexError, match='larger than 2'):
+        nn.SimpleConv()(X, EDGES + 1)

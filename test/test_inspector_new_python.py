@@ -8,6 +8,7 @@ from torch import Tensor
 
 from torch_geometric.inspector import eval_type, type_repr
 from torch_geometric.nn import GATConv
+from torch_geometric.nn.conv.utils import supports_bipartite_graphs
 
 NAMES = {'Optional': Optional, 'Union': Union, 'Tensor': Tensor}
 
@@ -37,3 +38,8 @@ def test_a_layer_runs_its_generated_code():
     assert conv.propagate.__module__.endswith('GATConv_propagate')
     assert conv.edge_updater.__module__.endswith('GATConv_edge_updater')
     assert conv(torch.ones(2, 2), torch.tensor([[0], [1]])).shape == (2, 3)
+
+
+def test_the_cheatsheet_reads_a_union():
+    assert supports_bipartite_graphs('GATConv')
+    assert not supports_bipartite_graphs('GCNConv')

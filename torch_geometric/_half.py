@@ -16,3 +16,11 @@ def widen(x: Tensor) -> Tensor:
 def narrow(x: Tensor, like: Tensor) -> Tensor:
     r"""Undoes :func:`widen` for a result that was computed from it."""
     return x.to(like.dtype) if is_half(like) else x
+
+
+def narrow_to_product(x: Tensor, first: Tensor, second: Tensor) -> Tensor:
+    r"""As :func:`narrow`, for a result of two tensors, whose types may differ.
+    """
+    if is_half(first) and is_half(second) and first.dtype == second.dtype:
+        return x.to(first.dtype)
+    return x

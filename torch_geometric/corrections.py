@@ -6,6 +6,8 @@ import os
 import warnings
 from typing import Any, Literal
 
+from torch import Tensor
+
 from torch_geometric._compile import is_compiling
 from torch_geometric._ordered.dispatch import runs_eagerly
 
@@ -93,7 +95,7 @@ class _Change:
         return (not is_compiling() and mode == 'unchosen'
                 and not isinstance(_mode, bool)
                 and self.description not in _warned
-                and all(map(runs_eagerly, tensors)))
+                and all(map(_can_be_read, tensors)))
 
     def report(self) -> None:
         _warned.add(self.description)
@@ -103,6 +105,14 @@ class _Change:
             f"set_corrected_results('stock')\" before building it, or set "
             f"{_VARIABLE}=stock. 'False' or 0 keeps the corrected result, "
             f"without this warning.", stacklevel=3)
+
+
+def _can_be_read(tensor: Any) -> bool:
+    # A subclass that does not take over the kernels holds plain values.
+    if (isinstance(tensor, Tensor) and type(tensor) is not Tensor
+            and type(tensor).__torch_dispatch__ is Tensor.__torch_dispatch__):
+        tensor = tensor.as_subclass(Tensor)
+    return runs_eagerly(tensor)
 
 
 def _is_due(built_with: bool | None, fault: str) -> bool:

@@ -106,7 +106,8 @@ def test_custom_fwd_keeps_containers_and_their_contents():
 
 def test_custom_fwd_under_other_front_ends():
     x = torch.full((1, 2), 300.0)
-    assert torch.jit.script(energy)(x).item() == 180_000
+    if hasattr(torch.jit, 'script'):
+        assert torch.jit.script(energy)(x).item() == 180_000
     with torch.autocast('cpu', dtype=torch.float16):
         assert energy(x.to('meta')).shape == (1, 1)
         compiled = torch.compile(energy, backend='eager', fullgraph=True)

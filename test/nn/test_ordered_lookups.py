@@ -28,3 +28,12 @@ def test_backward_does_not_accumulate_by_indexing(call, flag):
     finally:
         torch.use_deterministic_algorithms(False)
     assert recorder.named('index_select')
+
+
+def test_weights_and_types_may_come_as_a_column():
+    x, values = torch.randn(3, 2), torch.tensor([1, 0, 1, 1])
+    for conv, attr in [(nn.ChebConv(2, 2, 2), values + 0.5),
+                       (nn.FastRGCNConv(2, 2, 2, num_blocks=2,
+                                        aggr='add'), values)]:
+        torch.testing.assert_close(conv(x, EDGES, attr[:, None]),
+                                   conv(x, EDGES, attr))

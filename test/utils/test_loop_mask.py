@@ -16,3 +16,10 @@ def test_loops_are_dropped_into_a_new_tensor(pairs, dtype):
     assert out.dtype == dtype and out.is_contiguous()
     out.zero_()
     assert edge_index.t().tolist() == pairs
+
+
+def test_the_edges_and_the_result_stay_resizable():
+    edge_index = torch.tensor([[0, 1, 1], [1, 0, 1]])
+    kept, _ = remove_self_loops(edge_index)
+    assert kept.tolist() == [[0, 1], [1, 0]]
+    assert edge_index.resize_(2, 99).shape == kept.resize_(2, 99).shape

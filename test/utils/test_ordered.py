@@ -229,6 +229,10 @@ def attend(src, index):
     return scatter(src * softmax(src, index, num_nodes=4), index, 0, 4)
 
 
+needs_torchscript = pytest.mark.skipif(not hasattr(torch.jit, 'script'),
+                                       reason='needs TorchScript')
+
+
 class Attend(torch.nn.Module):
     def forward(self, src, index):
         return attend(src, index)
@@ -236,8 +240,10 @@ class Attend(torch.nn.Module):
 
 @pytest.mark.parametrize(
     'convert', [
-        lambda args: torch.jit.script(attend),
-        lambda args: torch.jit.trace(attend, args),
+        pytest.param(lambda args: torch.jit.script(attend),
+                     marks=needs_torchscript),
+        pytest.param(lambda args: torch.jit.trace(attend, args),
+                     marks=needs_torchscript),
         lambda args: make_fx(attend)(*args),
         lambda args: torch.export.export(Attend(), args).module(),
         lambda args: torch.compile(attend, backend='aot_eager', fullgraph=True

@@ -105,7 +105,9 @@ def test_max_num_elements_keeps_the_first_of_each_set(name):
     x, layer = torch.randn(7, C), POOLS[name]()
     index, kept = torch.tensor([1, 0, 1, 1, 0, 1, 2]), [0, 1, 2, 4, 6]
     expected = layer(x[kept], index[kept], dim_size=4)
-    for form in [layer, torch.jit.script(layer)]:
+    scripted = [torch.jit.script(layer)] if hasattr(torch.jit,
+                                                    'script') else []
+    for form in [layer, *scripted]:
         out = form(x, index, dim_size=4, max_num_elements=2)
         torch.testing.assert_close(out, expected)
 
@@ -125,3 +127,9 @@ def test_one_large_graph_is_split_by_its_queries(monkeypatch):
                         500)
     torch.testing.assert_close(call(layer, x, batch), expected)
     assert max(scores) <= 500
+
+
+def test_integers_are_sorted_too():
+    x, index = torch.tensor([[-4], [-7], [-2],
+                             [-9]]), torch.tensor([0, 0, 0, 1])
+    assert nn.SortAggregation(2)(x, index).tolist() == [[-2, -4], [-9, 0]]

@@ -71,11 +71,10 @@ def test_softmax_is_the_same_in_every_front_end():
         return softmax(src, index, num_nodes=2)
 
     args = torch.tensor([-INF, 0, 0]).half(), torch.tensor([0, 1, 1])
-    for function in [
-            torch.jit.script(attend),
-            torch.jit.trace(attend, args),
-            torch.compile(attend, backend='eager', fullgraph=True),
-    ]:
+    functions = [torch.compile(attend, backend='eager', fullgraph=True)]
+    if hasattr(torch.jit, 'script'):
+        functions += [torch.jit.script(attend), torch.jit.trace(attend, args)]
+    for function in functions:
         out = function(*args)
         assert out.dtype == torch.float16
         assert out.tolist() == [0, 0.5, 0.5]

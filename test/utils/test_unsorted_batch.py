@@ -10,10 +10,10 @@ def test_each_graph_keeps_its_nodes_and_edges_in_order(device):
     x = torch.arange(1.0, 6, device=device)
     edge_index = torch.tensor([[4, 1, 0], [0, 3, 2]], device=device)
 
-    for function in [
-            utils.to_dense_batch,
-            torch.jit.script(utils.to_dense_batch)
-    ]:
+    functions = [utils.to_dense_batch]
+    if hasattr(torch.jit, 'script'):
+        functions.append(torch.jit.script(utils.to_dense_batch))
+    for function in functions:
         assert function(x, batch)[0].tolist() == [[2, 4, 0], [1, 3, 5]]
     assert [part.tolist() for part in utils.unbatch(x, batch)] == [[2, 4],
                                                                    [1, 3, 5]]

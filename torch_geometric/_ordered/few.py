@@ -16,9 +16,12 @@ from torch_geometric._ordered.views import as_array
 _ELEMENTS_PER_ROW, _ELEMENTS_PER_CALL = 2**7, 2**18
 
 
-def has_few_rows(src: Tensor, index: Tensor, size: int) -> bool:
+def has_few_rows(src: Tensor, index: Tensor, size: int,
+                 sorts_anyway: bool = False) -> bool:
     r"""Whether most of a large output on the CPU stays empty."""
     rows = index.numel()
+    if sorts_anyway:
+        return 0 < 4 * rows < size and src.is_cpu
     return (0 < 4 * rows < size and src.is_cpu and src.numel() // rows * size
             >= _ELEMENTS_PER_ROW * rows + _ELEMENTS_PER_CALL)
 

@@ -11,6 +11,7 @@ from torch_geometric._ordered.dispatch import (
     runs_eagerly,
     use_ordered,
 )
+from torch_geometric._ordered.extremes import extreme_rows
 from torch_geometric._ordered.few import (
     has_few_rows,
     is_plain_sum,
@@ -70,8 +71,10 @@ def ordered_scatter(src: Tensor, index: Tensor, dim: int, size: int,
             count = count_rows(given, index, size)
             rows = rows.div_(count.clamp(min=1).view(-1, 1))
     elif reduce in _DENSE_REDUCTIONS:
-        rows = reduce_buckets(to_rows(src, dim), PLANS.get(index, size),
-                              _DENSE_REDUCTIONS[reduce])
+        is_extreme = reduce != 'mul' and src.numel() > 0
+        kernel = extreme_rows if is_extreme else reduce_buckets
+        rows = kernel(to_rows(src, dim), PLANS.get(index, size),
+                      _DENSE_REDUCTIONS[reduce])
     else:
         return None
     return from_rows(rows, src, dim)
@@ -85,8 +88,9 @@ def scatter_few_rows(scatter: Callable, src: Tensor, index: Tensor, dim: int,
     if (not isinstance(src, Tensor) or is_compiling()
             or not _takes_more_passes(src, dim, reduce)
             or not is_eager_lookup(src, index)
-            or index.numel() != src.size(dim)
-            or not has_few_rows(src, index, int(size))):
+            or index.numel() != src.size(dim) or not has_few_rows(
+                src, index, int(size), reduce in _DENSE_REDUCTIONS
+                and use_ordered(src, index))):
         return None
     return on_used_groups(
         lambda members, groups: scatter(src, members, dim, groups, reduce),

@@ -24,6 +24,11 @@ def select_rows(rows: Tensor, index: Tensor) -> Tensor:
     if (suits_gpu(rows, index.numel()) and rows.dim() == 2
             and 1 < rows.size(1) <= 16):
         return rows.t().contiguous().index_select(1, index).t().contiguous()
+    # The CPU would first copy all rows, as of the gradient of a sum.
+    if (rows.is_cpu and rows.dim() == 2 and not rows.is_contiguous()
+            and index.numel() < rows.size(0)):
+        return rows.gather(0,
+                           index.long().view(-1, 1).expand(-1, rows.size(1)))
     return rows.index_select(0, index)
 
 

@@ -53,6 +53,8 @@ def indexed_spmm(src: Any, other: Tensor, reduce: str) -> Tensor | None:
         return None
     src = src.coalesce() if src.layout == torch.sparse_coo else src
     (row, col), weight = to_edge_index(src)
+    if weight.is_complex():  # Backward cannot conjugate a view of a matrix.
+        weight = weight.clone()
     if src.size(1) != other.size(-2):
         raise RuntimeError(f"Cannot multiply a sparse matrix of "
                            f"{src.size(1)} columns with {other.size(-2)} rows")
@@ -85,12 +87,15 @@ def _product(row: Tensor, col: Tensor, weight: Tensor | None, size: int,
     x = other.movedim(-2, 0)
     weight = None if weight is None else weight.unsqueeze(1)
 
-    if (reduce in ('sum', 'add', 'mean') and x.is_floating_point()
-            and has_embedding_bag(x) and row.numel() * x.numel() > 0):
+    # Both kernels take passes over all rows, and messages do not.
+    is_dense = not x.is_cpu or 4 * row.numel() >= size
+    if (is_dense and reduce in ('sum', 'add', 'mean')
+            and x.is_floating_point() and has_embedding_bag(x)
+            and row.numel() * x.numel() > 0):
         edges = Edges(PLANS.get(col, x.size(0)), PLANS.get(row, size),
                       reduce == 'mean')
         out = edges.aggregate(x.flatten(1).unsqueeze(1), weight)
-    elif has_extreme_kernel(x, row, weight, reduce):
+    elif is_dense and has_extreme_kernel(x, row, weight, reduce):
         out = sparse_extreme(x.flatten(1), row, col, weight, size, reduce)
     else:
         messages = gather(x.flatten(1), 0, col)

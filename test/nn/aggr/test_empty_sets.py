@@ -46,6 +46,8 @@ def test_bad_input_shows_in_its_own_set(device, aggr, training, bad):
     assert out[0].isnan().all() and out[1:].isfinite().all()
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, 'script'),
+                    reason='needs TorchScript')
 def test_empty_sets_when_scripted(aggr):
     x, index = torch.randn(2, 4), torch.tensor([1, 1])
     out = torch.jit.script(aggr)(x, index, dim_size=2)

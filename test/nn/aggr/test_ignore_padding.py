@@ -103,14 +103,16 @@ def test_the_switch_reaches_a_layer_and_old_pickles_lack_it():
         conv = pickle.loads(pickle.dumps(nn.SAGEConv(C, C, 'lstm')))
     out = conv.aggr_module(*shuffled_sets([0, 2]))
     assert (out[0] == 0).all()
-    with pytest.raises(NotImplementedError, match='corrected results'):
-        torch.jit.script(conv)
 
     aggr, sets = build('lstm', False), shuffled_sets([3, 3])
     expected = aggr(*sets)
     del aggr._corrected
     assert aggr(*sets).equal(expected)
-    assert torch.jit.script(aggr)(*sets).equal(expected)
+
+    if hasattr(torch.jit, 'script'):
+        assert torch.jit.script(aggr)(*sets).equal(expected)
+        with pytest.raises(NotImplementedError, match='corrected results'):
+            torch.jit.script(conv)
 
 
 def test_sets_smaller_than_a_patch_fill_one():

@@ -42,6 +42,10 @@ def test_sequence_order_is_the_callers():
     assert torch.allclose(out, expected)
 
 
+needs_torchscript = pytest.mark.skipif(not hasattr(torch.jit, 'script'),
+                                       reason='needs TorchScript')
+
+
 class Pool(torch.nn.Module):
     def __init__(self):
         super().__init__()
@@ -53,8 +57,10 @@ class Pool(torch.nn.Module):
 
 @pytest.mark.filterwarnings('ignore::torch.jit.TracerWarning')
 @pytest.mark.parametrize('convert', [
-    lambda pool, args: torch.jit.script(pool),
-    lambda pool, args: torch.jit.trace(pool, args),
+    pytest.param(lambda pool, args: torch.jit.script(pool),
+                 marks=needs_torchscript),
+    pytest.param(lambda pool, args: torch.jit.trace(pool, args),
+                 marks=needs_torchscript),
     lambda pool, args: torch.compile(pool, backend='eager'),
 ], ids=['script', 'trace', 'compile'])
 def test_graph_recorded_on_sorted_input_still_sorts(convert):

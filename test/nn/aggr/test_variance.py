@@ -23,3 +23,9 @@ def test_semi_grad_follows_the_mean_alone():
     out = VarAggregation(semi_grad=True)(x, ptr=torch.tensor([0, 2]))
     out.backward()
     assert out.item() == 1 and x.grad.tolist() == [[-1002], [-1002]]
+
+
+def test_rows_outside_the_pointer_are_left_out():
+    x = torch.tensor([[50.0], [1], [3], [2], [8], [100]], requires_grad=True)
+    out = VarAggregation()(x, ptr=torch.tensor([1, 3, 3, 5]))
+    assert out.view(-1).tolist() == [1, 0, 9]

@@ -69,3 +69,14 @@ def test_sgformer_follows_its_formula_in_float64():
     weight = weight + 7 * torch.eye(7)
     expected = (weight @ v / weight.sum(-1, keepdim=True)).mean(0)
     torch.testing.assert_close(layer(x[None])[0], expected)
+
+
+def test_a_projection_of_the_users_own_gets_no_mask():
+    class Values(torch.nn.Module):
+        def forward(self, q, k, v):
+            return v
+
+    attn, x = attention.PerformerAttention(4, 1), torch.randn(1, 3, 4)
+    attn.fast_attn = Values()
+    out = attn(x, torch.tensor([[True, True, False]]))
+    torch.testing.assert_close(out[:, :2], attn.attn_out(attn.v(x[:, :2])))

@@ -75,8 +75,9 @@ def test_performer_still_scripts_and_compiles():
     q, k, v = torch.rand(3, 1, 2, 5, 4)
     scores = q @ k.transpose(-1, -2)
     expected = scores / scores.sum(dim=-1, keepdim=True) @ v
-    assert torch.allclose(
-        torch.jit.script(linear_attention)(q, k, v), expected)
+    if hasattr(torch.jit, 'script'):
+        scripted = torch.jit.script(linear_attention)
+        assert torch.allclose(scripted(q, k, v), expected)
 
     attn, x = PerformerAttention(8, heads=2), torch.randn(1, 5, 8)
     compiled = torch.compile(attn, backend='eager', fullgraph=True)

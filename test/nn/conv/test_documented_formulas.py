@@ -1,5 +1,7 @@
+import pytest
 import torch
 
+from torch_geometric.corrections import set_corrected_results
 from torch_geometric.nn import HGTConv, HypergraphConv, RGATConv
 
 
@@ -26,3 +28,20 @@ def test_every_parameter_of_rgat_is_initialised():
     conv.l2.data.fill_(float('nan'))
     conv.reset_parameters()
     assert (conv.l2 == 0.25).all()
+
+
+@pytest.mark.parametrize('shape, num_edges', [((2, 1), None), ((2, ), 4)])
+@pytest.mark.parametrize('mode, expected', [
+    (False, [2, 4.25, 5]),
+    ('stock', [2, 1.75, 5 / 3]),
+])
+def test_hyperedge_weights_in_each_shape_and_mode(shape, num_edges, mode,
+                                                  expected):
+    with set_corrected_results(mode):
+        conv = HypergraphConv(1, 1, bias=False)
+    torch.nn.init.ones_(conv.lin.weight)
+    # The hyperedges hold the means 2 and 5, and node 1 is in both.
+    out = conv(torch.tensor([[1.0], [3], [7]]),
+               torch.tensor([[0, 1, 1, 2], [0, 0, 1, 1]]),
+               torch.tensor([1.0, 3]).view(shape), num_edges=num_edges)
+    assert out.view(-1).tolist() == pytest.approx(expected)

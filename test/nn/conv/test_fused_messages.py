@@ -282,12 +282,13 @@ def test_script_compile_and_pickle():
     conv, args = nn.GCNConv(C, C), (torch.randn(N, C), graph())
     size, expected = len(pickle.dumps(conv)), conv(*args)
     assert len(pickle.dumps(conv)) == size
-    for other in [
-            torch.jit.script(conv),
-            torch.jit.trace(conv, args),
-            copy.deepcopy(conv),
-            torch.compile(conv, backend='eager', dynamic=False),
-    ]:
+    others = [
+        copy.deepcopy(conv),
+        torch.compile(conv, backend='eager', dynamic=False)
+    ]
+    if hasattr(torch.jit, 'script'):
+        others += [torch.jit.script(conv), torch.jit.trace(conv, args)]
+    for other in others:
         torch.testing.assert_close(other(*args), expected)
     sage = torch.compile(nn.SAGEConv(C, C), backend='eager', fullgraph=True)
     assert sage(*args).shape == (N, C)

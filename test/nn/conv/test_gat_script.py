@@ -16,6 +16,8 @@ class Model(torch.nn.Module):
 
 
 @pytest.mark.parametrize('layer', [GATConv, GATv2Conv])
+@pytest.mark.skipif(not hasattr(torch.jit, 'script'),
+                    reason='needs TorchScript')
 def test_gat_scripts(layer):
     x, edge_index = torch.randn(3, 4), torch.tensor([[0, 1], [2, 2]])
     model = Model(layer(4, 5, heads=2))

@@ -131,8 +131,19 @@ class Model(torch.nn.Module):
 
 @withLayer
 @withLayout
+@pytest.mark.skipif(not hasattr(torch.jit, 'script'),
+                    reason='needs TorchScript')
 def test_sparse_features_when_scripted(layer, layout):
     model = Model(layer(5, 6, edge_dim=3))
     x, edge_attr = torch.randn(4, 5), torch.randn(7, 3)
     out = torch.jit.script(model)(x, adjacency(layout, EDGE_INDEX), edge_attr)
     torch.testing.assert_close(out, model(x, EDGE_INDEX, edge_attr))
+
+
+@withLayer
+@withLayout
+def test_one_row_of_features_is_shared(layer, layout):
+    conv = layer(2, 2, edge_dim=3, add_self_loops=False)
+    x, row = torch.randn(4, 2), torch.randn(1, 3)
+    torch.testing.assert_close(conv(x, adjacency(layout, EDGE_INDEX), row),
+                               conv(x, EDGE_INDEX, row.expand(7, 3)))

@@ -2,10 +2,11 @@ import pytest
 import torch
 
 import torch_geometric.typing
+from torch_geometric.corrections import set_corrected_results
 from torch_geometric.nn import ChebConv, GCNConv
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.typing import SparseTensor
-from torch_geometric.utils import to_dense_adj
+from torch_geometric.utils import get_laplacian, to_dense_adj
 
 ADJ = torch.tensor([[3.0, 1, 0], [2, 0, 4], [0, 5, 0]])
 
@@ -39,3 +40,32 @@ def test_a_negative_degree_is_named(conv):
         out = conv(torch.ones(3, 1), edge_index, weight)
     out.sum().backward()
     assert out.isfinite().all() and weight.grad.isfinite().all()
+
+
+@pytest.mark.parametrize('kind', ['sym', 'rw'])
+def test_complex_weights(kind):
+    adj = torch.tensor([[0, 1 + 1j, 0], [1 - 1j, 0, 0], [0, 0, 0]])
+    edge_index = adj.nonzero().t()
+    index, value = get_laplacian(edge_index, adj[tuple(edge_index)], kind,
+                                 num_nodes=3)
+    out = adj.new_zeros(3, 3).index_put(tuple(index), value, True)
+    off_diagonal = {'sym': adj / 2**0.5, 'rw': (adj != 0) + 0j}[kind]
+    torch.testing.assert_close(out, torch.eye(3) - off_diagonal)
+
+
+def test_the_mode_stock_gives_the_loops_that_models_were_trained_with():
+    def normalized(adj):
+        scale = adj.sum(dim=1).rsqrt()
+        return scale[:, None] * adj * scale
+
+    with set_corrected_results('stock'):
+        conv = GCNConv(3, 3, improved=True, bias=False)
+    torch.nn.init.eye_(conv.lin.weight)
+    x, swap = torch.eye(3), torch.tensor([[0, 1], [1, 0]])
+    torch.testing.assert_close(
+        conv(x, swap), normalized(x + to_dense_adj(swap, max_num_nodes=3)[0]))
+    torch.testing.assert_close(conv(x, ADJ.to_sparse()),
+                               normalized(ADJ + 2 * x))
+    if torch_geometric.typing.WITH_TORCH_SPARSE:
+        torch.testing.assert_close(conv(x, SparseTensor.from_dense(ADJ)),
+                                   normalized(ADJ.clone().fill_diagonal_(2)))

@@ -2,7 +2,9 @@ import pytest
 import torch
 
 from torch_geometric import EdgeIndex, nn
-from torch_geometric.testing import withCUDA
+from torch_geometric.testing import withCUDA, withPackage
+from torch_geometric.testing.recorder import OperationRecorder
+from torch_geometric.typing import SparseTensor
 from torch_geometric.utils import spmm, to_edge_index
 
 ADJ = torch.tensor([[0.0, 1, 2], [2, 0, 0], [1, 1, 0]])
@@ -83,3 +85,47 @@ def test_reading_a_matrix_does_not_mark_it_coalesced():
     adj = torch.sparse_coo_tensor([[0, 0], [0, 0]], [1.0, 2.0])
     to_edge_index(adj)
     assert adj.coalesce().values().tolist() == [3]
+
+
+@pytest.fixture
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    yield
+    torch.use_deterministic_algorithms(False)
+
+
+@pytest.mark.parametrize('reduce', ['min', 'max'])
+def test_an_ordered_extreme_builds_no_messages(deterministic, reduce):
+    torch.manual_seed(0)
+    dense = torch.rand(6, 5, dtype=torch.float64).sub(0.3).relu()
+    dense[2] = 0
+    x = torch.randn(5, 7, dtype=torch.float64, requires_grad=True)
+
+    def run(x):
+        return spmm(dense.to_sparse_csr(), x, reduce)
+
+    with OperationRecorder() as recorder:
+        out = run(x)
+        out.sum().backward()
+    messages = (int(dense.count_nonzero()), 7)
+    assert not any(shape == messages for op in recorder.operations
+                   for _, shape in op.outputs)
+
+    for row, weights in zip(out, dense, strict=True):
+        products = (weights[:, None] * x)[weights != 0]
+        expected = getattr(products,
+                           f'a{reduce}')(0) if weights.any() else 0 * x[0]
+        torch.testing.assert_close(row, expected)
+    assert torch.autograd.gradcheck(run, x)
+    assert torch.autograd.gradgradcheck(lambda x: run(x).square(), x)
+
+
+@withPackage('torch_sparse')
+@pytest.mark.parametrize('reduce', ['sum', 'max'])
+def test_a_sparse_tensor_gives_the_type_of_the_features(deterministic, reduce):
+    out = spmm(SparseTensor.from_dense(ADJ.double()), torch.ones(3, 1), reduce)
+    assert out.dtype == torch.float32
+    assert out.view(-1).tolist() == {
+        'sum': [3, 2, 2],
+        'max': [2, 2, 1]
+    }[reduce]

@@ -20,3 +20,24 @@ def test_a_confident_mistake_keeps_its_loss_and_its_gradient(dtype):
         assert loss.item() == pytest.approx(25)
         got, = torch.autograd.grad(loss, z)
         assert got.view(-1).tolist() == pytest.approx(grad, abs=1e-6)
+
+
+def test_a_score_of_the_users_own_is_taken_as_a_probability():
+    def constant(*args, **kwargs):
+        return torch.tensor([0.8])
+
+    z, edge = torch.ones(2, 2), torch.tensor([[0], [1]])
+    models = [
+        GAE(torch.nn.Identity(), constant),
+        GAE(torch.nn.Identity()),
+        GAE(torch.nn.Identity())
+    ]
+    models[1].decoder.forward = constant
+    models[2].decoder.register_forward_hook(constant)
+    losses = [model.recon_loss(z, edge, edge) for model in models]
+
+    infomax = DeepGraphInfomax(2, torch.nn.Identity(), None, None)
+    infomax.discriminate = constant
+    losses.append(infomax.loss(z, z, z[0]))
+    expected = -torch.tensor(0.8 * 0.2).log()
+    torch.testing.assert_close(losses, [expected] * 4)

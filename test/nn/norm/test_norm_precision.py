@@ -33,3 +33,12 @@ def test_running_statistics_keep_no_graph():
     norm = nn.InstanceNorm(2, track_running_stats=True)
     norm(torch.randn(4, 2, requires_grad=True), torch.tensor([0, 0, 1, 1]))
     assert not norm.running_mean.requires_grad
+
+
+def test_stored_statistics_in_float32_keep_the_result_wide():
+    x, index = torch.ones(3, 2).half(), torch.tensor([0, 0, 1])
+    for norm in [
+            nn.InstanceNorm(2, track_running_stats=True),
+            nn.HeteroBatchNorm(2, 2, affine=False)
+    ]:
+        assert norm.eval()(x, index).dtype == torch.float32

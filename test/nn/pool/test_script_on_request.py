@@ -55,8 +55,12 @@ assert torch.allclose(torch.jit.load(file)(x, edge_index)[0],
 """
 
 
-@pytest.mark.parametrize('program', [EAGER, SCRIPTED],
-                         ids=['eager', 'scripted'])
+@pytest.mark.parametrize('program', [
+    EAGER,
+    pytest.param(
+        SCRIPTED, marks=pytest.mark.skipif(not hasattr(torch.jit, 'script'),
+                                           reason='needs TorchScript'))
+], ids=['eager', 'scripted'])
 def test_torchscript_runs_only_on_request(program):
     result = subprocess.run([sys.executable, '-c', program],
                             capture_output=True, text=True)

@@ -26,7 +26,7 @@ _MIN_ELEMENTS_IF_NARROW = 2**23
 _MIN_ELEMENTS_ON_CUDA, _MIN_EDGES_ON_CUDA = 2**28, 2**21
 
 # The kernels take a few passes over the nodes, which the edges must pay for.
-_MIN_EDGES_PER_NODE = 0.25
+_MIN_EDGES_PER_NODE = 0.5
 _MIN_EDGES_PER_NODE_WITH_HEADS = 1.5
 _MIN_EDGES_PER_NODE_WITH_FEATURES = 4
 

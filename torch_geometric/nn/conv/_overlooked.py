@@ -11,13 +11,15 @@ from torch_geometric._ordered.dispatch import runs_eagerly
 from torch_geometric._ordered.views import as_array
 from torch_geometric.edge_index import EdgeIndex
 
-_NUM_SAMPLES = 512
+# A larger graph is first compared by a few evenly spaced edges.
+_MAX_EDGES_TO_COMPARE, _NUM_SAMPLES = 2**12, 16
 
 
 class _Graph(NamedTuple):
     r"""What is known of the edges that a layer has cached."""
     count: int | None
-    samples: bytes | None = None  # Of evenly spaced edges.
+    tensor: Any = None  # A weak reference, and how often it was edited.
+    samples: bytes | None = None
     sums: tuple[int, ...] | None = None  # The same in any order.
 
 
@@ -28,19 +30,19 @@ _GRAPHS = weakref.WeakKeyDictionary()
 
 def warn_of_new_graph(layer: Any, edge_index: Any) -> None:
     r"""Reads all edges only when they fill the cache, or seem to differ."""
-    if (not getattr(layer, 'cached', False) or is_compiling()
-            or torch.jit.is_tracing() or not _uses_cache(layer)):
+    state = vars(layer)
+    if not state.get('cached') or is_compiling() or torch.jit.is_tracing():
         return
 
     # Each form of the edges has a cache of its own.
     own = ('_cached_edge_index'
            if isinstance(edge_index, Tensor) else '_cached_adj_t')
-    caches = vars(layer)
-    if all(
-            caches.get(name) is None
-            for name in (own, '_cached_x', '_cached_h')):
-        graph = _glance(edge_index)
-        _GRAPHS[layer] = graph._replace(sums=_sums(edge_index))
+    if (state.get(own) is None and state.get('_cached_x') is None
+            and state.get('_cached_h') is None):
+        if _uses_cache(layer):
+            graph = _glance(edge_index)
+            _GRAPHS[layer] = graph._replace(tensor=_identity(edge_index),
+                                            sums=_sums(edge_index))
     elif (cached := _GRAPHS.get(layer)) and _differ(cached, edge_index):
         _GRAPHS[layer] = None
         caution(
@@ -71,6 +73,9 @@ def _uses_cache(layer: Any) -> bool:
 
 
 def _differ(cached: _Graph, edges: Any) -> bool:
+    if (cached.tensor is not None and cached.tensor[0]() is edges
+            and cached.tensor[1] == edges._version):
+        return False
     graph = _glance(edges)
     if graph.count is None or cached.count is None:
         return False
@@ -81,6 +86,12 @@ def _differ(cached: _Graph, edges: Any) -> bool:
     return _sums(edges) != cached.sums
 
 
+def _identity(edges: Any) -> tuple | None:
+    if not isinstance(edges, Tensor) or edges.is_inference():
+        return None
+    return weakref.ref(edges), edges._version
+
+
 def _glance(edges: Any) -> _Graph:
     if not isinstance(edges, Tensor):
         return _Graph(edges.nnz() if hasattr(edges, 'nnz') else None)
@@ -88,8 +99,9 @@ def _glance(edges: Any) -> _Graph:
         return _Graph(edges._nnz())
     if (array := _on_host(edges)) is None:
         return _Graph(edges.size(-1))
-    step = array.shape[1] // _NUM_SAMPLES + 1
-    return _Graph(array.shape[1], array[:, ::step].tobytes())
+    count = array.shape[1]
+    step = 1 if count <= _MAX_EDGES_TO_COMPARE else count // _NUM_SAMPLES
+    return _Graph(count, samples=array[:, ::step].tobytes())
 
 
 def _sums(edges: Any) -> tuple[int, ...] | None:
