@@ -32,9 +32,18 @@ class BaseMetadataFinder:
         # Installers list a folder without a name, and so never see this.
         if context is None or not context.name or FORK_DIR not in context.path:
             return
-        if context.name.lower().replace('-', '_') == 'torch_geometric':
-            from importlib.metadata import Distribution
-            yield Distribution.at(os.path.join(FORK_DIR, 'upstream-info'))
+        if context.name.lower().replace('-', '_') != 'torch_geometric':
+            return
+        from importlib.machinery import PathFinder
+        from importlib.metadata import Distribution, MetadataPathFinder
+
+        # A copy of PyG that is imported in the fork's place answers first.
+        earlier = list(context.path[:context.path.index(FORK_DIR)])
+        spec = PathFinder.find_spec('torch_geometric', earlier)
+        if spec is not None and spec.origin is not None:
+            yield from MetadataPathFinder.find_distributions(
+                type(context)(name=context.name, path=earlier))
+        yield Distribution.at(os.path.join(FORK_DIR, 'upstream-info'))
 
 
 def is_switched_off() -> bool:
