@@ -19,8 +19,7 @@ def narrow(x: Tensor, like: Tensor) -> Tensor:
 
 
 def narrow_to_product(x: Tensor, first: Tensor, second: Tensor) -> Tensor:
-    r"""As :func:`narrow`, for a result of two tensors, whose types may differ.
-    """
+    r"""As :func:`narrow`, for a result of two tensors of any types."""
     if is_half(first) and is_half(second) and first.dtype == second.dtype:
         return x.to(first.dtype)
     return x

@@ -17,7 +17,7 @@ _MAX_EDGES_TO_COMPARE, _NUM_SAMPLES = 2**12, 16
 
 class _Graph(NamedTuple):
     r"""What is known of the edges that a layer has cached."""
-    count: int | None
+    length: int | None
     tensor: Any = None  # A weak reference, and how often it was edited.
     samples: bytes | None = None
     sums: tuple[int, ...] | None = None  # The same in any order.
@@ -77,9 +77,9 @@ def _differ(cached: _Graph, edges: Any) -> bool:
             and cached.tensor[1] == edges._version):
         return False
     graph = _glance(edges)
-    if graph.count is None or cached.count is None:
+    if graph.length is None or cached.length is None:
         return False
-    if graph.count != cached.count:
+    if graph.length != cached.length:
         return True
     if graph.samples is None or cached.samples in (None, graph.samples):
         return False
