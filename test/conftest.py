@@ -1,9 +1,11 @@
 import importlib.util
 import os
+import re
 import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 import torch_geometric.testing
 
@@ -19,6 +21,42 @@ if not hasattr(torch_geometric, 'amp'):
         name, ROOT / 'torch_geometric' / 'testing' / 'recorder.py')
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])
+
+# The set-up of CI that runs each slow test. The first match counts.
+SLOW_TESTS = [
+    (r'test_contract\[(.*any form|PAN)', 'oldest'),  # With `SparseTensor`.
+    (r'contract/test_(contract|check_layer)\.py', 'newest'),
+    (r'maintainer/', 'oldest'),
+    (r'dropin/test_(against_stock|generated_calls)', 'stock'),
+    (r'dropin/test_scaling_out', 'newest'),
+    (r'package/test_(earlier_release|doctor)|stock_stands_beside', 'stock'),
+    (r'package/|watch/test_commands(?!.*sound)', 'newest'),
+]
+
+
+def pytest_addoption(parser):
+    parser.addoption('--share', choices=['oldest', 'stock', 'newest'],
+                     help="leave out the slow tests of CI's other set-ups")
+
+
+def pytest_collection_modifyitems(config, items):
+    # Stock scripts at import, and builds no layer on Python 3.15.
+    if not hasattr(torch.jit, 'script') or sys.version_info >= (3, 15):
+        for item in items:
+            if item.get_closest_marker('needs_stock'):
+                item.add_marker(
+                    pytest.mark.skip(
+                        reason='stock PyG does not run here: use SETUP=stock'))
+
+    if share := config.getoption('share'):
+        items[:] = [item for item in items if _owner(item) in (None, share)]
+
+
+def _owner(item):
+    return next(
+        (setup
+         for pattern, setup in SLOW_TESTS if re.search(pattern, item.nodeid)),
+        None)
 
 
 @pytest.fixture(scope='session')

@@ -7,7 +7,9 @@ import torch
 
 from torch_geometric.corrections import set_corrected_results
 
-CASES = sorted((Path(__file__).parents[3] / 'shared' / 'cases').glob('*.py'))
+FOLDER = Path(__file__).parents[3] / 'shared' / 'cases'
+CASES = sorted(FOLDER.glob('*.py'))
+DROP_IN = sorted(FOLDER.glob('drop-in/*.py'))
 OPT_IN = ('basic_gnn_pair_norm_scale', 'sag_pooling_keeps_top_scores',
           'deep_gcn_layer_instance_norm')
 
@@ -21,3 +23,19 @@ def test_case(path):
             runpy.run_path(str(path))
     finally:
         torch.set_num_threads(threads)
+
+
+@pytest.mark.skipif(not DROP_IN, reason='needs the reports in ../shared/cases')
+@pytest.mark.parametrize('path', DROP_IN or [Path()],
+                         ids=lambda path: path.stem)
+def test_program_that_runs_on_stock(path):
+    if 'torch_sparse' in path.read_text():
+        pytest.importorskip('torch_sparse')
+    if '_lazy' in path.read_text():
+        pytest.importorskip('torch._lazy.ts_backend')
+    threads = torch.get_num_threads()
+    try:
+        runpy.run_path(str(path))
+    finally:
+        torch.set_num_threads(threads)
+        torch.use_deterministic_algorithms(False)

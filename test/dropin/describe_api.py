@@ -46,29 +46,55 @@ def names(module):
                     yield f'{name}.{member}', signature(method)
 
 
-def describe():
-    api = {}
-    for found in pkgutil.walk_packages(torch_geometric.__path__,
-                                       'torch_geometric.', lambda name: None):
+def broken_names(old_api, new_api):
+    """The names that are gone, or that an old call no longer fits."""
+    def keeps(name, old):
+        new = new_api.get(name)
+        return new is not None and new[:len(old)] == old and all(
+            'empty' not in default for *_, default in new[len(old):])
+
+    return [name for name, old in old_api.items() if not keeps(name, old)]
+
+
+def describe(package):
+    api = {
+        f'{package.__name__}.{name}': signature(getattr(package, name))
+        for name in package.__all__ if callable(getattr(package, name))
+    }
+    for found in pkgutil.walk_packages(package.__path__,
+                                       f'{package.__name__}.',
+                                       lambda name: None):
         try:
             module = importlib.import_module(found.name)
         except Exception:  # It needs an optional package.
             continue
         api |= {f'{found.name}.{k}': v for k, v in names(module)}
+    return api
 
+
+def seeded_states():
     states = {}
     for model in re.split('; |\n', MODELS.strip()):
         torch.manual_seed(0)
         state = eval(model, dict(vars(torch_geometric.nn))).state_dict()
         states[model] = {
-            key: [list(value.shape), float(value.double().sum())]
+            key: [list(value.shape),
+                  float(value.double().sum())]
             for key, value in state.items()
         }
         states[model].pop('l2', None)  # Stock leaves it uninitialised.
-    return {'api': api, 'states': states, 'file': torch_geometric.__file__}
+    return states
 
 
 if __name__ == '__main__':
     warnings.simplefilter('ignore')
+    api = {}
+    for name in ['torch_geometric', *sys.argv[2:]]:
+        api |= describe(importlib.import_module(name))
     with open(sys.argv[1], 'w') as file:
-        json.dump(describe(), file)
+        json.dump(
+            {
+                'api': api,
+                'states': seeded_states(),
+                'file': torch_geometric.__file__
+            }, file)

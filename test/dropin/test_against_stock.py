@@ -5,6 +5,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from describe_api import broken_names
+
+pytestmark = pytest.mark.needs_stock
 
 STOCK, FORK = '0', '1'
 
@@ -24,12 +27,7 @@ def test_each_name_signature_and_seeded_parameter_stays(tmp_path):
                    for side in (STOCK, FORK))
     assert stock['file'] != fork['file'] and len(stock['api']) > 5000
 
-    def keeps(name, old):
-        new = fork['api'].get(name)
-        return new is not None and new[:len(old)] == old and all(
-            'empty' not in default for *_, default in new[len(old):])
-
-    assert [k for k, old in stock['api'].items() if not keeps(k, old)] == []
+    assert broken_names(stock['api'], fork['api']) == []
     assert fork['states'] == stock['states']
 
 
