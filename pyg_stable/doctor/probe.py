@@ -11,8 +11,17 @@ import warnings
 from importlib import metadata
 from typing import Any
 
+# What PyG 2.8.1 calls, and pyg-lib has from 0.6 on.
+PYG_LIB_OPERATIONS = ('knn', 'radius', 'fps', 'nearest', 'graclus_cluster',
+                      'grid_cluster', 'spline_basis', 'spline_weighting')
+
 
 def probe(name: str) -> dict[str, Any]:
+    found = locate(name)
+    return found | _load(name, found) if 'path' in found else found
+
+
+def locate(name: str) -> dict[str, Any]:
     try:
         spec = importlib.util.find_spec(name)
         if spec is None or spec.origin is None:
@@ -21,17 +30,29 @@ def probe(name: str) -> dict[str, Any]:
     except (ImportError, ValueError) as error:
         return {'installed': True, 'error': str(error)}
 
-    try:
-        found['version'] = metadata.version(name)
-    except metadata.PackageNotFoundError:
-        pass
+    found['installer'] = None
+    folder = os.path.dirname(os.path.dirname(spec.origin))
+    for dist in metadata.distributions(name=name, path=[folder]):
+        found['version'] = dist.version
+        found['installer'] = (dist.read_text('INSTALLER') or 'pip').strip()
+    return found
+
+
+def _load(name: str, located: dict[str, Any]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
     try:
         module = importlib.import_module(name)
         found['path'] = module.__file__
         found['version'] = str(
-            getattr(module, '__version__', None) or found.get('version'))
+            getattr(module, '__version__', None) or located.get('version'))
         if name == 'torch':
             found |= _devices(module)
+            found['torchscript'] = hasattr(module.jit, 'script')
+        if name == 'pyg_lib':
+            operations = getattr(module, 'ops', None)
+            found['lacks'] = [
+                op for op in PYG_LIB_OPERATIONS if not hasattr(operations, op)
+            ]
     except Exception as error:
         found['error'] = f'{type(error).__name__}: {error}'
     return found
@@ -54,4 +75,6 @@ if __name__ == '__main__':
     warnings.simplefilter('ignore')
     answer = os.fdopen(os.dup(1), 'w')
     os.dup2(2, 1)  # Packages print too.
-    print(json.dumps(probe(sys.argv[1])), file=answer, flush=True)
+    # The first line tells where the package is, should its import crash.
+    for step in (locate, probe):
+        print(json.dumps(step(sys.argv[1])), file=answer, flush=True)

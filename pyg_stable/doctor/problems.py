@@ -1,13 +1,15 @@
 """Turns what the probes found into problems, each with its cure."""
 import os
 import re
+import shlex
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pyg_stable._activate import FORK_DIR, is_switched_off
+from pyg_stable.doctor import cures
+from pyg_stable.doctor.cures import Found, pip
 
 EXTENSIONS = ('torch_scatter', 'torch_sparse', 'pyg_lib')
-Found = dict[str, Any]
 
 
 class Problem(NamedTuple):
@@ -21,48 +23,69 @@ def is_fork(found: Found) -> bool:
 
 
 def find_problems(packages: dict[str, Found]) -> Iterator[Problem]:
-    torch = packages['torch']
-    yield from _selection(packages['torch_geometric'])
+    torch, pyg = packages['torch'], packages['torch_geometric']
+    problems = list(_selection(pyg))
     if not torch['installed']:
-        yield Problem('PyTorch is not installed.', 'pip install torch')
+        problems.append(
+            Problem('PyTorch is not installed.', pip('install', 'torch')))
     elif 'error' in torch:  # Everything else then fails too.
-        yield Problem(f"PyTorch fails to import: {torch['error']}",
-                      'pip install --force-reinstall torch')
+        problems.append(
+            Problem(
+                f"PyTorch fails to import: {torch['error']}",
+                _replace(torch, pip('install', '--force-reinstall', 'torch'))))
     else:
-        yield from _torch(torch)
+        problems += _torch(torch)
         for name in EXTENSIONS:
-            yield from _extension(name, packages[name], torch)
-        if 'error' in (pyg := packages['torch_geometric']):
-            yield Problem(
-                f"torch_geometric fails to import: {pyg['error']}",
-                'cure any other problem first; then, in the clone: '
-                'pip install --force-reinstall --no-deps .')
+            problems += _extension(name, packages)
+        if 'error' in pyg and is_fork(pyg):
+            problems.append(_broken_fork(pyg['error'], bool(problems)))
+    yield from problems
+
+
+def _broken_fork(error: str, has_others: bool) -> Problem:
+    cure = cures.reinstall_fork()
+    if error.startswith(
+            'ModuleNotFoundError') and 'torch_geometric' not in error:
+        cure = cure.replace(' --force-reinstall --no-deps',
+                            '')  # A dependency.
+    if has_others:
+        cure = f'cure the other problems first, and if this one stays:\n{cure}'
+    return Problem(f'torch_geometric fails to import: {error}', cure)
 
 
 def _selection(pyg: Found) -> Iterator[Problem]:
     if is_switched_off():
         yield Problem('PYG_STABLE=0 selects stock PyG.', 'unset PYG_STABLE')
     elif not pyg['installed']:
-        yield Problem('No torch_geometric is found.',
-                      'in the clone: pip install .')
+        yield Problem('No torch_geometric is found.', cures.reinstall_fork())
     elif 'path' in pyg and not is_fork(pyg):
-        package = os.path.dirname(pyg['path'])
-        folder = os.path.realpath(os.path.dirname(package))
-        listed = os.environ.get('PYTHONPATH', '').split(os.pathsep)
-        others = [path for path in listed if os.path.realpath(path) != folder]
-        if folder == os.path.realpath(os.getcwd()):
-            cure = 'run from another folder: cd ..'
-        elif others != listed:
-            cure = f"export PYTHONPATH='{os.pathsep.join(others)}'"
-        else:
-            cure = 'pip uninstall torch-geometric'
-        yield Problem(f'Another PyG, in {package}, shadows the fork.', cure)
+        yield Problem(
+            f"Another PyG, in {os.path.dirname(pyg['path'])}, shadows the "
+            f"fork.",
+            _replace(pyg, pip('uninstall', '--yes', 'torch-geometric')))
+
+
+def _replace(found: Found, command: str) -> str:
+    """Returns the command, unless the package lies where it has no effect."""
+    if 'path' not in found:
+        return command
+    package = os.path.dirname(found['path'])
+    folder = os.path.realpath(os.path.dirname(package))
+    listed = os.environ.get('PYTHONPATH', '').split(os.pathsep)
+    others = [path for path in listed if os.path.realpath(path) != folder]
+    if folder == os.path.realpath(os.getcwd()):
+        return 'run from another folder: cd ..'
+    if others != listed:
+        return f'export PYTHONPATH={shlex.quote(os.pathsep.join(others))}'
+    if found.get('installer', 'pip') is None:
+        return f'no installer owns {package}, so move that folder away'
+    return command
 
 
 def _torch(torch: Found) -> Iterator[Problem]:
-    if _release(torch['version']) < (2, 5):
+    if cures.release_of(torch['version']) < (2, 5):
         yield Problem(f"PyTorch {torch['version']} is older than 2.5.",
-                      "pip install --upgrade 'torch>=2.5'")
+                      pip('install', '--upgrade', 'torch>=2.5'))
 
     built = [(kind, divmod(int(number), 10)) for kind, number in re.findall(
         r'(sm|compute)_(\d+)', ' '.join(torch['architectures']))]
@@ -72,38 +95,71 @@ def _torch(torch: Found) -> Iterator[Problem]:
         if any(arch <= card and (kind == 'compute' or arch[0] == major)
                for kind, arch in built):
             continue
+        # Which builds exist changes with each release, so no index is named.
         is_new = card > max(arch for _, arch in built)
-        build = 'cu128' if is_new else 'cu126'
+        age, page = (('a newer', 'locally') if is_new else
+                     ('an older', 'previous-versions'))
         yield Problem(
             f"This PyTorch has no kernels for the {gpu['name']} "
             f"(sm_{major}{minor}), only for "
             f"{', '.join(torch['architectures'])}. That gives 'no kernel "
-            f"image is available'.", f'pip install --force-reinstall torch '
-            f'--index-url https://download.pytorch.org/whl/{build}')
+            f"image is available'.",
+            f"install a PyTorch that is built for {age} CUDA than "
+            f"{torch['cuda']}, and lists sm_{major}{minor}. The builds that "
+            f"exist are at\nhttps://pytorch.org/get-started/{page}/")
 
 
-def _extension(name: str, found: Found, torch: Found) -> Iterator[Problem]:
-    package = name.replace('_', '-')
-    major, minor = _release(torch['version'])
-    device = f"cu{torch['cuda'].replace('.', '')}" if torch['cuda'] else 'cpu'
-    cure = (f'pip install --force-reinstall --no-deps --no-index {package} -f '
-            f'https://data.pyg.org/whl/torch-{major}.{minor}.0+{device}.html'
-            f'\nor, since it is optional: pip uninstall {package}')
+def _extension(name: str, packages: dict[str, Found]) -> Iterator[Problem]:
+    found, torch = packages[name], packages['torch']
+    package, error = name.replace('_', '-'), found.get('error', '')
+    major, minor = cures.release_of(torch['version'])
+    build = cures.build_of(torch)
     tag = re.search(r'\+pt(\d+)(cpu|cu\d+)?', found.get('version', ''))
 
-    if re.search('undefined symbol|Symbol not found', found.get('error', '')):
-        yield Problem(
-            f"{package} was compiled against another PyTorch than "
-            f"{torch['version']}, so it asks for a function that this one "
-            f"lacks ('undefined symbol').", cure)
-    elif 'error' in found:
-        yield Problem(f"{package} fails to import: {found['error']}", cure)
+    if error and name == 'torch_sparse' and not torch.get('torchscript', True):
+        problem = (f"torch-sparse needs TorchScript, which PyTorch "
+                   f"{torch['version']} no longer has.")
+    elif re.search('undefined symbol|Symbol not found', error):
+        problem = (f"{package} was compiled against another PyTorch than "
+                   f"{torch['version']}, so it asks for a function that this "
+                   f"one lacks ('undefined symbol').")
+    elif error:
+        problem = f'{package} fails to import: {error}'
     elif tag and (tag[1] != f'{major}{minor}' or
-                  (tag[2] or device)[:4] != device[:4]):
-        yield Problem(
-            f"{package} {found['version']} does not match PyTorch "
-            f"{major}.{minor} for {device}.", cure)
+                  (tag[2] or build)[:4] != build[:4]):
+        problem = (f"{package} {found['version']} does not match PyTorch "
+                   f"{major}.{minor} for {build}.")
+    elif found.get('lacks'):
+        yield _old_pyg_lib(found, torch)
+        return
+    else:
+        return
+    yield Problem(problem, _replace(found, _extension_cure(package, packages)))
 
 
-def _release(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r'\d+', version)[:2]))
+def _extension_cure(package: str, packages: dict[str, Found]) -> str:
+    # torch-sparse imports torch-scatter.
+    removed = [package]
+    if package == 'torch-scatter' and packages['torch_sparse']['installed']:
+        removed.append('torch-sparse')
+    remove = pip('uninstall', '--yes', *removed)
+
+    needed = [package]
+    has_scatter = packages['torch_scatter']['installed']
+    if package == 'torch-sparse' and not has_scatter:
+        needed.insert(0, 'torch-scatter')
+    wheels = [cures.install_wheel(name, packages['torch']) for name in needed]
+    if None in wheels:
+        return (f'it is optional, and no wheel is known for this PyTorch, so '
+                f'remove it:\n{remove}')
+    return '\n'.join([*map(str, wheels), 'or, since it is optional:', remove])
+
+
+def _old_pyg_lib(found: Found, torch: Found) -> Problem:
+    cure = cures.install_wheel('pyg-lib', torch) or (
+        f"no newer wheel is known for this PyTorch. Use an environment with "
+        f"PyTorch {cures.releases_with('pyg-lib')} from pip, for which "
+        f"PyG publishes one. The samplers work as they are.")
+    return Problem(
+        f"pyg-lib {found['version']} is too old: PyG 2.8.1 needs 0.6 or later "
+        f"for {', '.join(found['lacks'])}.", cure)

@@ -45,10 +45,11 @@ def _probe(name: str) -> Found:
     source = Path(__file__).with_name('probe.py').read_text()
     result = subprocess.run([sys.executable, '-c', source, name], text=True,
                             capture_output=True)
-    if result.stdout.strip():
-        return json.loads(result.stdout.splitlines()[-1])
+    located, *loaded = map(json.loads, result.stdout.splitlines() or ['{}'])
+    if loaded:
+        return loaded[0]
     last = ''.join(result.stderr.strip().splitlines()[-1:])
-    return {
+    return located | {
         'installed': True,
         'error': f'the process died with status {result.returncode}. {last}',
     }

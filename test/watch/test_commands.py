@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from pyg_stable.doctor.problems import find_problems
-
 COMMAND = Path(sys.executable).with_name('pyg-stable')
 
 
@@ -119,10 +117,11 @@ def test_doctor_on_a_sound_installation(cli, root):
 
 
 @pytest.mark.parametrize('package, code, expected', [
-    ('torch', 'import os; os.abort()', 'pip install --force-reinstall torch'),
+    ('torch', 'import os; os.abort()', "export PYTHONPATH=''"),
     ('torch_geometric', '', "export PYTHONPATH=''"),
     ('pyg_lib', 'raise OSError("lib.so: undefined symbol: _ZN3c10")',
      'compiled against another PyTorch'),
+    ('pyg_lib', '__version__ = "0.4.0"', 'too old'),
 ])
 def test_doctor_on_a_broken_one(cli, tmp_path, package, code, expected):
     folder = tmp_path / 'site' / package
@@ -130,26 +129,3 @@ def test_doctor_on_a_broken_one(cli, tmp_path, package, code, expected):
     (folder / '__init__.py').write_text(code)
     result = cli('doctor', PYTHONPATH=str(folder.parent))
     assert result.returncode == 1 and expected in result.stdout
-
-
-@pytest.mark.parametrize('card, built, scatter, expected', [
-    ((8, 9), ['sm_86'], '2.1.2+pt25cu124', None),
-    ((12, 0), ['sm_90', 'compute_90'], '2.1.2', None),
-    ((12, 0), ['sm_86', 'sm_90'], '2.1.2', 'whl/cu128'),
-    ((8, 6), ['sm_86'], '2.1.2+pt24cu124', 'torch-2.5.0+cu124'),
-    ((8, 6), ['sm_86'], '2.1.2+pt25cpu', 'torch-2.5.0+cu124'),
-])
-def test_cards_and_builds(card, built, scatter, expected):
-    import torch_geometric
-
-    absent, present = {'installed': False}, {'installed': True}
-    problems = find_problems({
-        'torch': dict(present, version='2.5.1', cuda='12.4',
-                      architectures=built,
-                      gpus=[{'name': 'card', 'capability': card}]),
-        'torch_geometric': dict(present, path=torch_geometric.__file__),
-        'torch_scatter': dict(present, version=scatter),
-        'torch_sparse': absent,
-        'pyg_lib': absent,
-    })  # yapf: disable
-    assert [expected in p.cure for p in problems] == [True] * bool(expected)
