@@ -16,17 +16,28 @@ class Side:
     setup: dict[str, str] = field(default_factory=dict)
     results: dict[str, dict[str, Any]] = field(default_factory=dict)
     unavailable: str = ''
+    can_be_added: bool = True
+
+    def why_not(self, row: Row) -> str:
+        """The reason why a row does not apply, or ``''`` if it does."""
+        return self.results.get(row.probe, {}).get('does_not_apply', '')
 
     def cell(self, row: Row) -> str:
+        if self.why_not(row):
+            return 'does not apply'
         result = self.results.get(row.probe, {'error': '-'})
         return result.get('error') or row.show.format(*result['values'])
 
 
+def _counted_rows(side: Side) -> list[Row]:
+    return [row for row in ROWS if not side.why_not(row)]
+
+
 def failed_rows(side: Side) -> list[Row]:
     return [
-        row for row in ROWS
-        if 'values' not in side.results.get(row.probe, {})
-        or not row.is_right(*side.results[row.probe]['values'])
+        row for row in _counted_rows(side)
+        if 'values' not in side.results.get(row.probe, {}) or not row.is_right(
+            *side.results[row.probe]['values'])
     ]
 
 
@@ -45,26 +56,31 @@ def render(stock: Side, fork: Side, set_names: dict[str, str]) -> str:
     for fault, rows in itertools.groupby(ROWS, lambda row: row.fault):
         lines += ['', fault]
         for row in rows:
+            reason = fork.why_not(row)
+            verdict = '' if reason else 'FAIL' if row in failures else 'ok'
             lines += _table_row(row.label.format(**set_names),
                                 [side.cell(row) for side in sides.values()],
-                                'FAIL' if row in failures else 'ok')
-            lines += _stand_in(row, device)
+                                verdict)
+            lines += [f'    ({reason})'] if reason else _stand_in(row, device)
 
+    counted = len(_counted_rows(fork))
     lines += [
-        '', f'The fork is right in {len(ROWS) - len(failures)} of '
-        f'{len(ROWS)} rows.'
+        '',
+        f'The fork is right in {counted - len(failures)} of {counted} rows.'
     ]
+    if counted < len(ROWS):
+        lines[-1] += f' The other {len(ROWS) - counted} do not apply.'
     for row in failures:
         if detail := fork.results[row.probe].get('detail'):
             lines.append(f'{row.label.format(**set_names)}: {detail}')
     if stock.unavailable:
-        lines += [
-            f'Stock PyG has no column: {stock.unavailable}. To add it, run:',
-            "  pip install 'torch-geometric==2.8.1'",
-        ]
+        lines.append(f'Stock PyG has no column: {stock.unavailable}.')
+        if stock.can_be_added:
+            lines[-1] += ' To add it, run:'
+            lines.append("  pip install 'torch-geometric==2.8.1'")
     else:
-        lines.append(f'Stock is right in '
-                     f'{len(ROWS) - len(failed_rows(stock))}.')
+        right = len(_counted_rows(stock)) - len(failed_rows(stock))
+        lines.append(f'Stock is right in {right}.')
     return '\n'.join(lines)
 
 

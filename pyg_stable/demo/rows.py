@@ -32,6 +32,7 @@ class Row:
     is_right: Callable[..., bool]
     device: str = ''  # Where the fault shows, if the CPU hides it.
     stand_in: str = ''  # What is checked where that device is absent.
+    needs_torchscript: bool = False
 
     @property
     def fault(self) -> str:
@@ -60,13 +61,13 @@ ROWS = [
         '{:.3f} to {:.3f}', lambda first, last: last < first),
     Row('softmax.compiler_runs',
         'TorchScript runs in the import and in eager attention', '{}',
-        _is_zero, 'cuda', 'calls of the compiler are counted on the host'),
+        _is_zero, 'cuda', 'calls of the compiler are counted on the host',
+        needs_torchscript=True),
     Row('softmax.scripted_gat_error',
-        'Scripted GATConv and GATv2Conv, gap to eager', '{:.1e}',
-        _is_rounding),
-    Row('softmax.hub_weight_sum',
-        'Sum of 70,000 float16 attention weights', '{:.3f}',
-        lambda total: abs(total - 1) < 0.01),
+        'Scripted GATConv and GATv2Conv, gap to eager', '{:.1e}', _is_rounding,
+        needs_torchscript=True),
+    Row('softmax.hub_weight_sum', 'Sum of 70,000 float16 attention weights',
+        '{:.3f}', lambda total: abs(total - 1) < 0.01),
     Row('softmax.masked_group', 'Weight and gradient of an all -inf group',
         '{:g} and {:g}', lambda weight, grad: weight == grad == 0),
     Row('sets.empty_set', 'Largest output for an empty set', '{:.3g}',
@@ -96,7 +97,8 @@ ROWS = [
     Row('determinism.sparse_gat_error',
         'GAT on a sparse adjacency with edge features, gap to edge_index',
         '{:.1e}', _is_rounding),
-    Row('mps.scaler',
+    Row(
+        'mps.scaler',
         'GradScaler, GCN on {citations}: float64 operations, accuracy',
         '{}, {:.1%}', lambda count, accuracy: count == 0 and accuracy > 0.7,
         'mps', "float64 is counted here, where PyTorch's scaler always uses "

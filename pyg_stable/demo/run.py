@@ -40,6 +40,7 @@ def measure(name: str, scratch: Path, bar: tqdm) -> Side:
                 side.setup = message['setup']
             elif 'unavailable' in message:
                 side.unavailable = message['unavailable']
+                side.can_be_added = not message.get('is_final')
                 bar.update(len(pending))
                 return side
             elif pending:
@@ -60,9 +61,10 @@ def _run_worker(name: str, scratch: Path,
             map(os.path.abspath, env['PYTHONPATH'].split(os.pathsep)))
     command = [sys.executable, '-m', 'pyg_stable.demo.worker', name, *probes]
     log, has_started = scratch / 'worker.log', False
-    with log.open('w') as errors, subprocess.Popen(
-            command, cwd=scratch, env=env, text=True, stdout=subprocess.PIPE,
-            stderr=errors) as worker:
+    with log.open('w') as errors, subprocess.Popen(command, cwd=scratch,
+                                                   env=env, text=True,
+                                                   stdout=subprocess.PIPE,
+                                                   stderr=errors) as worker:
         assert worker.stdout is not None
         for line in worker.stdout:
             has_started = True

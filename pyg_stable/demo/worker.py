@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pyg_stable._activate import FORK_DIR
+from pyg_stable.demo.rows import ROWS
 
 
 def main(side: str, *probes: str) -> None:
@@ -19,18 +20,24 @@ def main(side: str, *probes: str) -> None:
     def send(**message: Any) -> None:
         print(json.dumps(message), file=channel)
 
+    import torch
+    has_torchscript = hasattr(torch.jit, 'script')
     try:
         import torch_geometric
-    except ModuleNotFoundError as error:
-        if error.name != 'torch_geometric':
+    except (ModuleNotFoundError, AttributeError) as error:
+        is_absent = error.name == 'torch_geometric'
+        if side == 'stock' and not has_torchscript and (is_absent or error.name
+                                                        == 'script'):
+            reason = (f'its import needs TorchScript, which PyTorch '
+                      f'{torch.__version__} lacks')
+            return send(unavailable=reason, is_final=True)
+        if not is_absent:
             raise
         return send(unavailable='it is not installed')
 
     location = Path(torch_geometric.__file__ or '').resolve()
     if location.is_relative_to(Path(FORK_DIR).resolve()) != (side == 'fork'):
         return send(unavailable=f'{location.parent} is imported in its place')
-
-    import torch
 
     from pyg_stable.demo.probes.common import DEVICE
     send(
@@ -40,7 +47,11 @@ def main(side: str, *probes: str) -> None:
             'device': DEVICE.type,
         })
 
+    scripted = {row.probe for row in ROWS if row.needs_torchscript}
     for probe in probes:
+        if probe in scripted and not has_torchscript:
+            send(does_not_apply='this PyTorch has no TorchScript')
+            continue
         module, function = f'pyg_stable.demo.probes.{probe}'.rsplit('.', 1)
         torch.manual_seed(0)
         torch.use_deterministic_algorithms(False)

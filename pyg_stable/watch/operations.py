@@ -39,7 +39,9 @@ def _reduces(*names: str) -> Callable:
     return lambda args, kwargs: _is_float(args, kwargs) and args[4] in names
 
 
-def _is_sparse(args: tuple, kwargs: dict[str, Any]) -> bool:
+def _is_sparse_sum(args: tuple, kwargs: dict[str, Any]) -> bool:
+    if any(isinstance(x, str) and x in ('amax', 'amin') for x in args):
+        return False  # Only the CPU is given these.
     return any(getattr(x, 'layout', None) == torch.sparse_csr for x in args)
 
 
@@ -81,7 +83,7 @@ TABLE = [
         'upsample_bilinear2d_backward upsample_bicubic2d_backward '
         'upsample_trilinear3d_backward', 'CUDA', RAISES, BOTH, DOCS),
     Row('mm addmm _sparse_addmm _sparse_mm_reduce_impl', 'CUDA', IGNORES,
-        ('2.13', ), SOURCE, 'with a CSR matrix', _is_sparse),
+        ('2.13', ), SOURCE, 'summing with a CSR matrix', _is_sparse_sum),
     Row('scatter_mul scatter_min scatter_max spline_weighting', 'CUDA',
         IGNORES, BOTH, "the extensions' source"),
 ]

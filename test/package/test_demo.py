@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+import torch
 
 from pyg_stable.cli import main
 from pyg_stable.demo import report, run
@@ -21,6 +22,7 @@ def keep_rows(monkeypatch, *probes):
         monkeypatch.setattr(module, 'ROWS', rows)
 
 
+@pytest.mark.needs_stock
 def test_stock_stands_beside_the_fork(monkeypatch, capsys):
     keep_rows(monkeypatch, 'softmax.masked_group', 'mps.attack')
     assert main(['demo']) == 0
@@ -29,10 +31,25 @@ def test_stock_stands_beside_the_fork(monkeypatch, capsys):
     assert 'right in 2 of 2 rows. Stock is right in 0.' in out
 
 
-def test_without_stock_it_says_how_to_add_it(env, sources):
+def test_without_stock_it_says_how_to_add_it_where_that_helps(env, sources):
     env.install(sources['wheel'])
     out = env.run('-c', ONE_ROW_DEMO).stdout
-    assert '0 and 0' in out and 'pip install' in out
+    assert '0 and 0' in out
+    assert ('pip install' in out) == hasattr(torch.jit, 'script')
+
+
+@pytest.mark.skipif(hasattr(torch.jit, 'script'), reason='it has TorchScript')
+def test_without_torchscript_its_rows_and_stock_are_left_out(
+        monkeypatch, capsys):
+    keep_rows(monkeypatch, 'softmax.compiler_runs',
+              'softmax.scripted_gat_error', 'softmax.masked_group')
+    assert main(['demo']) == 0
+    *table, total, reason = capsys.readouterr().out.splitlines()
+    assert sum(line.endswith('does not apply') for line in table) == 2
+    assert sum(line.endswith(' ok') for line in table) == 1
+    assert total.endswith('right in 1 of 1 rows. The other 2 do not apply.')
+    assert reason.startswith(
+        'Stock PyG has no column: its import needs TorchScript')
 
 
 def test_a_broken_fork_fails_the_demo(env, sources):

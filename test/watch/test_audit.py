@@ -47,11 +47,10 @@ def test_mps():
     assert not clean.findings, clean
     with pyg_stable.audit_mps() as found:
         x.double()
-        utils.segment(x, torch.tensor([0, 3]))
-        torch.segment_reduce(x, 'sum', offsets=torch.tensor([0, 3]))
+        x.mode()
     assert {(e.operation, e.problem) for e in found.findings} == {
         ('_to_copy', 'MPS has no float64'),
-        ('segment_reduce', 'MPS lacks it'),
+        ('mode', 'MPS lacks it'),
     }  # yapf: disable
 
 
