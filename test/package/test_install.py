@@ -70,6 +70,20 @@ def test_it_runs_from_a_target_folder(env, sources, monkeypatch, tmp_path):
     assert env.run('-c', RUN_A_LAYER).stdout.split() == ['2.8.1'] * 3
 
 
+def test_a_pyg_that_comes_first_answers_for_its_version(
+        env, sources, monkeypatch, tmp_path):
+    env.install(sources['wheel'])
+    ask = 'import importlib.metadata as m; print(m.version("torch-geometric"))'
+    info = tmp_path / 'other' / 'torch_geometric-2.5.0.dist-info'
+    info.mkdir(parents=True)
+    (info / 'METADATA').write_text('Name: torch-geometric\nVersion: 2.5.0\n')
+    monkeypatch.setenv('PYTHONPATH', str(info.parent))
+    (info.parent / 'torch_geometric').mkdir()
+    assert env.run('-c', ask).stdout.strip() == '2.8.1'  # No package yet.
+    (info.parent / 'torch_geometric' / '__init__.py').touch()
+    assert env.run('-c', ask).stdout.strip() == '2.5.0'
+
+
 def test_the_wheel_has_upstreams_licence_and_requirements(sources):
     with zipfile.ZipFile(sources['wheel']) as wheel:
         licence = wheel.read('pyg_stable/_fork/upstream-info/LICENSE')
