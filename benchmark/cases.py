@@ -24,7 +24,7 @@ _ON_GPU = ('stock', 'csr', 'fork', 'fused', 'stock-flag', 'flag')
 @dataclass(frozen=True)
 class Case:
     suite: str
-    task: str  # A function of `tasks.py`.
+    task: str  # A function of `tasks.py`, or of `shapes.py`.
     graph: str
     model: str
     systems: tuple[str, ...]
@@ -86,6 +86,20 @@ def _sets(device: str) -> Iterator[Case]:
         yield case('graph_sets', 'Equal', model, batch_size=128, seconds=4)
 
 
+def _shapes() -> Iterator[Case]:
+    # They make their own input, and the name of the graph only describes it.
+    for task, graph, model in [
+        ('cached_layer', '1M edges', 'SGConv, cached'),
+        ('few_edges', '100,000 nodes, 8,192 edges', 'GATv2Conv'),
+        ('wide_edges', '768 edge features', 'TransformerConv'),
+        ('few_rows', '1,000 rows into 1M', 'scatter, deterministic'),
+        ('dense_adjacency', '32 sparse graphs', 'to_dense_adj, deterministic'),
+        ('sparse_maximum', 'CSR, 200,000 edges',
+         'SAGEConv max, deterministic'),
+    ]:
+        yield Case('shapes', task, graph, model, ('stock', 'fork'), seconds=6)
+
+
 def all_cases(has_gpu: bool) -> Iterator[Case]:
     for threads in (1, 2):
         yield from _cpu_cases(threads)
@@ -96,6 +110,7 @@ def all_cases(has_gpu: bool) -> Iterator[Case]:
         for graph in ('Squirrel', 'Squirrel x10'):
             yield Case('growth', 'layer', graph, layer, ('fork', ))
     yield from _sets('cpu')
+    yield from _shapes()
     if has_gpu:  # Last, since a worker cannot fork once it has used a GPU.
         yield from _gpu_cases()
         yield from _sets('cuda')

@@ -17,6 +17,7 @@ TITLES = {
     'new-edges': 'One layer, with new edges at each step',
     'autocast': 'One layer under float16 autocast',
     'sets': 'Attention over sets, forward and backward',
+    'shapes': 'Shapes that give a fast path little to gain',
     'growth': 'Ten times the nodes and edges',
 }
 

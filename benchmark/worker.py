@@ -6,6 +6,7 @@ A GPU does not survive a fork, so its cases run in this process.
 """
 import gc
 import importlib
+import itertools
 import json
 import os
 import resource
@@ -21,7 +22,7 @@ import numpy as np
 import psutil
 import torch
 
-from benchmark import systems, tasks
+from benchmark import shapes, systems, tasks
 from benchmark.cases import Case, breaks_gpu
 
 TURN_SECONDS = 0.08
@@ -32,10 +33,7 @@ MAX_BYTES = 12 * 2**30  # Beyond this a case counts as out of memory.
 def turns(case: Case, system: str, folder: Path) -> Iterator[dict[str, Any]]:
     torch.set_num_threads(case.threads)
     torch.manual_seed(0)
-    arrays = np.load(folder / f'{case.graph}.npz')
-    data = {key: torch.from_numpy(arrays[key]).to(case.device)
-            for key in arrays}  # yapf: disable
-    steps = getattr(tasks, case.task)(systems.load(system), case, data)
+    steps = _steps(case, system, folder)
 
     step, added = next(steps), 0
     if case.device == 'cuda':
@@ -52,6 +50,16 @@ def turns(case: Case, system: str, folder: Path) -> Iterator[dict[str, Any]]:
             added = added or _memory(case, peak=True) - before
             step = next(steps)
         yield {'seconds': min(times), 'megabytes': added / 1e6}
+
+
+def _steps(case: Case, system: str, folder: Path) -> tasks.Steps:
+    if case.suite == 'shapes':
+        pyg = importlib.import_module('torch_geometric')
+        return itertools.repeat(getattr(shapes, case.task)(pyg))
+    arrays = np.load(folder / f'{case.graph}.npz')
+    data = {key: torch.from_numpy(arrays[key]).to(case.device)
+            for key in arrays}  # yapf: disable
+    return getattr(tasks, case.task)(systems.load(system), case, data)
 
 
 def _prepare_gpu() -> None:
