@@ -1,15 +1,26 @@
 PYTHON ?= python3
-VENV ?= .venv
 JOBS ?= 2
-TORCH ?= torch==2.13.0
 CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 
-OLDEST := .venv-oldest
+# SETUP= picks a pinned environment: oldest, stock or newest. Without it, .venv
+# gets the PyTorch that a plain install gives, on which stock may not import.
+ifneq ($(filter bench compat compat-examples check-upstream,$(MAKECMDGOALS)),)
+SETUP ?= $(if $(VENV)$(TORCH),,stock)
+endif
+ifneq ($(filter-out oldest stock newest,$(SETUP)),)
+$(error SETUP must be oldest, stock or newest)
+endif
+VENV ?= .venv$(if $(SETUP),-$(SETUP))
+TORCH_ := torch
+TORCH_stock := torch==2.13.0
+TORCH_newest := torch==2.16.0
+TORCH ?= $(TORCH_$(SETUP))
+
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 READY := $(VENV)/.ready
 
-.PHONY: help install demo bench test test-oldest contract-table lint work save check \
+.PHONY: help environment install demo bench test test-oldest contract-table lint work save check \
 	export-patch check-upstream compat compat-examples rebase release docs
 
 help: ## List these commands
@@ -24,8 +35,8 @@ bench: install ## Measure stock, the fork and DGL (DATA=DIR, DGL=PYTHON, ARGS=)
 test: install ## Run the tests against the built package (ARGS= for pytest)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)
 
-test-oldest: $(OLDEST)/conda-meta/.created ## The same on PyTorch 2.5.1 with the extensions
-	$(MAKE) test VENV=$(OLDEST) TORCH=
+test-oldest: ## The same on Python 3.10 and PyTorch 2.5.1, with the extensions
+	$(MAKE) test SETUP=oldest
 
 contract-table: install ## Write docs/contract-table.md from the suite
 	$(BIN)/python test/contract/contract_table.py
@@ -65,21 +76,40 @@ release: $(READY) ## Build and check the sdist and the wheel in build/release
 docs: install ## Build the manual in build/manual
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/manual
 
-install: $(READY) ## Build the wheel and install it in .venv, beside stock
+install: $(READY) ## Build the wheel and install it beside stock
 	rm -rf dist
 	$(PIP) wheel --no-deps --no-build-isolation --wheel-dir dist .
 	$(PIP) install --no-deps --force-reinstall dist/*.whl
 
+environment: $(READY) ## Only set up the environment (SETUP=oldest, stock or newest)
+
 $(READY): requirements-dev.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(PIP) install $(if $(TORCH),'$(TORCH)') -r requirements-dev.txt
+	$(INSTALL) $(if $(TORCH),'$(TORCH)') -r requirements-dev.txt
 	touch $@
 
-$(OLDEST)/conda-meta/.created:
-	@test -n '$(CONDA)' || { echo 'This needs micromamba, mamba or conda on the PATH.' >&2; exit 1; }
-	rm -rf $(OLDEST)
-	$(CONDA) create --quiet --yes --prefix '$(CURDIR)/$(OLDEST)' --override-channels --channel conda-forge \
-		python=3.11 'pytorch=2.5.1=cpu*' pytorch_scatter pytorch_sparse pip
+INSTALL = $(PIP) install
+# Several gigabytes, which uv unpacks in a fraction of the time.
+.venv-newest/.ready: INSTALL = $(PIP) install uv && $(BIN)/uv pip install --quiet --python $(BIN)/python
+.venv-newest/.ready: .venv-newest/conda-meta/.created
+.venv-oldest/.ready: .venv-oldest/conda-meta/.created
+
+.venv-newest/conda-meta/.created:
+	$(call create,.venv-newest,python=3.15 pip)
 	touch $@
+
+# The extensions call nothing of Python's, so the builds for 3.11 serve 3.10.
+.venv-oldest/conda-meta/.created:
+	$(call create,.venv-oldest,python=3.10 'pytorch=2.5.1=cpu*' pip)
+	$(call create,.venv-oldest/extensions,python=3.11 'pytorch=2.5.1=cpu*' pytorch_scatter pytorch_sparse)
+	cp -R .venv-oldest/extensions/lib/python3.11/site-packages/torch_s* .venv-oldest/lib/python3.10/site-packages
+	rm -rf .venv-oldest/extensions
+	touch $@
+
+define create
+@test -n '$(CONDA)' || { echo 'This needs micromamba, mamba or conda on the PATH.' >&2; exit 1; }
+rm -rf $(1)
+$(CONDA) create --quiet --yes --prefix $(call quote,$(CURDIR)/$(1)) --override-channels --channel conda-forge $(2)
+endef
 
 quote = '$(subst ','\'',$(1))'

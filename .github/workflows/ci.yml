@@ -5,37 +5,57 @@ on:
     branches: [main]
     tags: ['v*']
   pull_request:
+  schedule:
+    - cron: '17 4 * * 1'
+  workflow_dispatch:
 
 permissions:
   contents: read
 
 jobs:
-  make:
-    name: make ${{ matrix.targets }} (Python ${{ matrix.python }})
+  checks:
+    name: make check lint docs
     runs-on: ubuntu-latest
-    timeout-minutes: 30
-    strategy:
-      fail-fast: false
-      matrix:
-        include:
-          - {python: '3.11', targets: check lint docs}
-          - {python: '3.11', targets: test}
-          - {python: '3.13', targets: test}
+    timeout-minutes: 15
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
-      - run: make ${{ matrix.targets }} JOBS=4
+          python-version: '3.11'
+      - run: make check lint docs SETUP=stock
 
-  oldest:
-    name: make test-oldest
+  test:
+    name: make test (${{ matrix.setup }})
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 40
+    strategy:
+      fail-fast: false
+      matrix:
+        # The Makefile pins the Python, the PyTorch and the extensions of each.
+        setup: [oldest, stock, newest]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0  # A test builds the last release.
+      - uses: actions/setup-python@v5
+        with:
+          python-version: '3.11'
       - uses: mamba-org/setup-micromamba@v2
-      - run: make test-oldest JOBS=4
+      - run: make test SETUP=${{ matrix.setup }} ARGS='--share ${{ matrix.setup }}' JOBS=4
+
+  latest:
+    name: make demo test, on the latest PyTorch
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: '3.15'
+      - run: make demo test JOBS=4
 
   release:
     name: make release
