@@ -27,8 +27,8 @@ def _fill_in(app: Any, page: str, source: list[str]) -> None:
 
     if page == 'patches':
         source[0] = source[0].replace(_PATCH_LIST, patch_list(ROOT))
-    if page == 'contributing':  # Its links start from the repository's root.
-        source[0] = (ROOT / 'CONTRIBUTING.md').read_text().replace(
+    if page in ('contributing', 'changelog'):  # Their links start at the root.
+        source[0] = (ROOT / f'{page.upper()}.md').read_text().replace(
             '](docs/', '](')
 
 

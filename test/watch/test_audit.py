@@ -4,7 +4,7 @@ import torch
 import pyg_stable
 from pyg_stable.contract.measure import deterministic
 from pyg_stable.watch.operations import TABLE
-from torch_geometric import nn, utils
+from torch_geometric import nn
 
 EDGES = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
 
