@@ -40,3 +40,10 @@ def test_one_wide_operand_keeps_the_result_wide(given, own):
     ]:
         assert module.to(own)(x, index).dtype == torch.float32
     assert nn.TopKPooling(2).to(own)(x, EDGES)[0].dtype == torch.float32
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, 'script'),
+                    reason='needs TorchScript')
+def test_a_fixed_power_still_scripts():
+    aggr = torch.jit.script(nn.PowerMeanAggregation(2.0))
+    assert aggr(torch.tensor([[1.0], [7.0]]), torch.tensor([0, 0])).item() == 5

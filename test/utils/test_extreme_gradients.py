@@ -20,3 +20,13 @@ def test_a_gradient_is_shared_by_the_winners_alone(device, reduce, sign,
     assert (sign * out).tolist() == [0, 0, 2, float('inf')]
     out.backward(out.new_tensor([-1, -1, -1, 0]))
     assert src.grad[:2].tolist() == [-1, 0] and src.grad[2:4].sum() == -1
+
+
+@pytest.mark.filterwarnings('error::UserWarning')
+def test_gradients_for_each_sample_need_no_slow_fallback():
+    def total(x):
+        return scatter(x, torch.tensor([0, 0, 2]), 0, 3, 'max').sum()
+
+    grads = torch.func.vmap(torch.func.grad(total))(torch.tensor([[0.0, -1, 5],
+                                                                  [1, 2, 0]]))
+    assert grads.tolist() == [[1, 0, 1], [0, 1, 1]]
