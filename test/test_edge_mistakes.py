@@ -131,3 +131,10 @@ def test_the_checks_can_be_turned_off(monkeypatch):
                         True)
     with pytest.raises(IndexError, match='larger than 2'):
         nn.SimpleConv()(X, EDGES + 1)
+
+
+def test_the_checks_break_no_compiled_graph():
+    conv = nn.GCNConv(2, 2, add_self_loops=False)
+    compiled = torch.compile(conv, backend='eager', fullgraph=True)
+    torch.testing.assert_close(compiled(X, EDGES, torch.ones(4)),
+                               conv(X, EDGES))

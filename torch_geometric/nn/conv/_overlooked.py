@@ -30,8 +30,10 @@ _GRAPHS = weakref.WeakKeyDictionary()
 
 def warn_of_new_graph(layer: Any, edge_index: Any) -> None:
     r"""Reads all edges only when they fill the cache, or seem to differ."""
+    if is_compiling():
+        return
     state = vars(layer)
-    if not state.get('cached') or is_compiling() or torch.jit.is_tracing():
+    if not state.get('cached') or torch.jit.is_tracing():
         return
 
     # Each form of the edges has a cache of its own.
