@@ -92,10 +92,12 @@ class _Change:
 
     def is_unreported(self, mode: str, *tensors: Any) -> bool:
         r"""Whether a call should look at these tensors for the change."""
-        return (not is_compiling() and mode == 'unchosen'
-                and not isinstance(_mode, bool)
-                and self.description not in _warned
+        return (not is_compiling() and self.is_due(mode)
                 and all(map(_can_be_read, tensors)))
+
+    def is_due(self, mode: str) -> bool:
+        return (mode == 'unchosen' and not isinstance(_mode, bool)
+                and self.description not in _warned)
 
     def report(self) -> None:
         _warned.add(self.description)

@@ -88,9 +88,10 @@ def scatter_few_rows(scatter: Callable, src: Tensor, index: Tensor, dim: int,
     if (not isinstance(src, Tensor) or is_compiling()
             or not _takes_more_passes(src, dim, reduce)
             or not is_eager_lookup(src, index)
-            or index.numel() != src.size(dim) or not has_few_rows(
-                src, index, int(size), reduce in _DENSE_REDUCTIONS
-                and use_ordered(src, index))):
+            or index.numel() != src.size(dim)):
+        return None
+    sorts_anyway = reduce in _DENSE_REDUCTIONS and use_ordered(src, index)
+    if not has_few_rows(src, index, int(size), sorts_anyway):
         return None
     return on_used_groups(
         lambda members, groups: scatter(src, members, dim, groups, reduce),

@@ -69,3 +69,10 @@ def test_the_mode_stock_gives_the_loops_that_models_were_trained_with():
     if torch_geometric.typing.WITH_TORCH_SPARSE:
         torch.testing.assert_close(conv(x, SparseTensor.from_dense(ADJ)),
                                    normalized(ADJ.clone().fill_diagonal_(2)))
+
+
+def test_a_compiled_improved_layer_warns_too(monkeypatch):
+    monkeypatch.setattr('torch_geometric.corrections._warned', set())
+    with set_corrected_results(None), pytest.warns(match='self-loops weigh 2'):
+        conv = torch.compile(GCNConv(3, 3, improved=True), backend='eager')
+        conv(torch.eye(3), torch.tensor([[0, 1], [1, 0]]))

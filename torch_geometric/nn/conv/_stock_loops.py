@@ -6,7 +6,7 @@ from typing import Any, Optional
 import torch
 from torch import Tensor
 
-from torch_geometric import corrections
+from torch_geometric import corrections, is_compiling
 from torch_geometric.typing import SparseTensor, torch_sparse
 from torch_geometric.utils import (
     add_self_loops,
@@ -45,11 +45,24 @@ def report_loops(mode: str, edges: Any, weight: Any, num_nodes: Any,
             if bool((row == col).any()):
                 _KEPT_LOOPS.report()
     elif weight is None and fill_value != 1.0:
+        if is_compiling():
+            _report_while_compiling(mode)
+            return
         edges = edges.as_tensor() if hasattr(edges, 'as_tensor') else edges
         if _IMPROVED.is_unreported(mode, edges) and edges.numel() > 0:
             looped = edges[0, edges[0] == edges[1]].unique().numel()
             if looped < (num_nodes or int(edges.max()) + 1):
                 _IMPROVED.report()
+
+
+def _report_while_compiling(mode: str) -> None:
+    if _IMPROVED.is_due(mode):  # Nearly each graph has a node without a loop.
+        _IMPROVED.report()
+
+
+# As `torch.compiler.assume_constant_result`, which would import the compiler:
+# it runs the function as it traces, and breaks no graph.
+vars(_report_while_compiling)['_dynamo_marked_constant'] = True
 
 
 def _stand_in(adj_t: Tensor) -> Tensor:
