@@ -18,9 +18,12 @@ from tools.sides import SIDES, start
 Outcomes = dict[str, str]
 
 _REASONS = {
-    'calls TorchScript': r"'torch.jit' has no attribute '(script|trace|save)'",
-    'needs the network': r'URLError|ClientConnector',
-    'needs an optional package': r'^(ModuleNotFound|Import)Error(?!.*torch)',
+    'calls TorchScript':
+    r"'torch.jit' has no attribute '(script|trace|save)'",
+    'needs the network':
+    r'URLError|ClientConnector',
+    'needs an optional package':
+    r'^(ModuleNotFound|Import)Error(?!.*torch)|pip install',
 }
 
 
