@@ -14,6 +14,7 @@ from torch_geometric._ordered.kernels import has_embedding_bag
 from torch_geometric._ordered.views import standalone
 from torch_geometric.amp._custom_fwd import has_autocast
 from torch_geometric.edge_index import EdgeIndex
+from torch_geometric.index import ptr2index
 from torch_geometric.typing import SparseTensor
 from torch_geometric.utils._scatter import scatter
 from torch_geometric.utils._sparse_extreme import (
@@ -52,7 +53,11 @@ def indexed_spmm(src: Any, other: Tensor, reduce: str) -> Tensor | None:
             needs_indexing(other) or _is_refused(src, other, reduce)):
         return None
     src = src.coalesce() if src.layout == torch.sparse_coo else src
-    (row, col), weight = to_edge_index(src)
+    if src.layout == torch.sparse_csr and src.dim() == 2:  # With no copy.
+        col, weight = src.col_indices().long(), src.values()
+        row = ptr2index(src.crow_indices().long(), output_size=col.numel())
+    else:
+        (row, col), weight = to_edge_index(src)
     if weight.is_complex():  # Backward cannot conjugate a view of a matrix.
         weight = weight.clone()
     if src.size(1) != other.size(-2):

@@ -6,16 +6,15 @@ derivative, so this has its own.
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from torch_geometric._half import widen
-from torch_geometric._ordered.kernels import sum_rows
 from torch_geometric._ordered.plan import check_range
 from torch_geometric._ordered.products import quiet_csr
 from torch_geometric.index import index2ptr
 
 _REDUCTIONS = ('min', 'max', 'amin', 'amax')
+_BLOCK = 2**15  # Backward works on this many values, which stay in the cache.
 
 
 def has_extreme_kernel(x: Tensor, row: Tensor, weight: Tensor | None,
@@ -58,12 +57,17 @@ class _Extreme(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         winners, col, weight = ctx.saved_tensors
         size, width = ctx.shape
-        # An empty row names the entry past the last, which gets a spare row.
-        winners = winners.view(-1)
-        places = F.pad(col.long() * width, (0, 1),
-                       value=size * width).index_select(0, winners)
-        places.view(-1, width).add_(torch.arange(width, device=col.device))
-        shares = F.pad(weight,
-                       (0, 1)).index_select(0, winners) * grad.reshape(-1)
-        sums = sum_rows(shares.view(-1, 1), places, (size + 1) * width)
-        return sums.view(-1, width)[:-1], None, None, None, None
+        sums = grad.new_zeros(size * width)
+        columns = torch.arange(width, device=col.device)
+        step = max(_BLOCK // width, 1)
+        for entries, part in zip(winners.split(step), grad.split(step),
+                                 strict=True):
+            # An empty row names the entry past the last, and passes on zero.
+            is_empty = entries[:, :1] == col.numel()
+            entries = entries.clamp(max=col.numel() - 1).view(-1)
+            sources = col.index_select(0, entries).view(part.shape)
+            shares = weight.index_select(0, entries).view(part.shape) * part
+            sums.scatter_add_(0,
+                              columns.add(sources, alpha=width).view(-1),
+                              shares.masked_fill_(is_empty, 0).reshape(-1))
+        return sums.view(size, width), None, None, None, None
