@@ -64,7 +64,9 @@ def test_extensions_of_another_pytorch(old_extensions, env, sources):
 
     found = problems(env.python, env.folder)
     assert [problem['problem'].split()[0]
-            for problem in found] == ['torch-scatter', 'torch-sparse']
+            for problem in found[:2]] == ['torch-scatter', 'torch-sparse']
+    # Such a build may raise, or crash whatever imports it.
+    assert all('other problems first' in other['cure'] for other in found[2:])
     carry_out(found[0]['cure'], env.folder)
     assert problems(env.python, env.folder) == []
 
