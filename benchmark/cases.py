@@ -14,8 +14,10 @@ SYSTEMS = {
     'fused': 'fork, always fused',
     'stock-flag': 'stock, deterministic',
     'flag': 'fork, deterministic',
+    'stock-compiled': 'stock, compiled',
+    'compiled': 'fork, compiled',
 }
-ON_STOCK = ('stock', 'csr', 'stock-flag')
+ON_STOCK = ('stock', 'csr', 'stock-flag', 'stock-compiled')
 _GRAPHS = ('Cora', 'Squirrel', 'Tolokers')
 _ON_CPU = ('stock', 'csr', 'dgl', 'fork')
 _ON_GPU = ('stock', 'csr', 'fork', 'fused', 'stock-flag', 'flag')
@@ -100,6 +102,16 @@ def _shapes() -> Iterator[Case]:
         yield Case('shapes', task, graph, model, ('stock', 'fork'), seconds=6)
 
 
+def _compiled() -> Iterator[Case]:
+    case = partial(Case, 'compiled', seconds=12,
+                   systems=('fork', 'stock-compiled', 'compiled'))
+    for layer in LAYERS:
+        yield case('layer', 'Squirrel', layer)
+    for size in (32, 128):
+        for layer in ('GCNConv', 'SAGEConv', 'GATConv'):
+            yield case('graph_epoch', 'PROTEINS', layer, batch_size=size)
+
+
 def all_cases(has_gpu: bool) -> Iterator[Case]:
     for threads in (1, 2):
         yield from _cpu_cases(threads)
@@ -111,6 +123,7 @@ def all_cases(has_gpu: bool) -> Iterator[Case]:
             yield Case('growth', 'layer', graph, layer, ('fork', ))
     yield from _sets('cpu')
     yield from _shapes()
+    yield from _compiled()
     if has_gpu:  # Last, since a worker cannot fork once it has used a GPU.
         yield from _gpu_cases()
         yield from _sets('cuda')

@@ -18,6 +18,7 @@ TITLES = {
     'autocast': 'One layer under float16 autocast',
     'sets': 'Attention over sets, forward and backward',
     'shapes': 'Shapes that give a fast path little to gain',
+    'compiled': 'Under `torch.compile`',
     'growth': 'Ten times the nodes and edges',
 }
 

@@ -81,10 +81,19 @@ class DGL:
         return x.new_zeros(size, x.size(1)).index_add_(0, batch, x)
 
 
+class CompiledPyG(PyG):
+    def layer(self, name: str, inputs: int, outputs: int) -> Module:
+        module = super().layer(name, inputs, outputs)
+        module.compile()
+        return module
+
+
 def load(name: str) -> System:
     if name.endswith('flag'):
         torch.use_deterministic_algorithms(True)
     if name == 'fused':
         import torch_geometric.backend
         torch_geometric.backend.use_fused_message_passing = True
+    if name.endswith('compiled'):
+        return CompiledPyG(csr=False)
     return DGL() if name == 'dgl' else PyG(csr=name == 'csr')

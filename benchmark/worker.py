@@ -35,6 +35,7 @@ def turns(case: Case, system: str, folder: Path) -> Iterator[dict[str, Any]]:
     torch.manual_seed(0)
     steps = _steps(case, system, folder)
 
+    has_limit = case.device == 'cpu' and case.suite != 'compiled'
     step, added = next(steps), 0
     if case.device == 'cuda':
         _prepare_gpu()
@@ -42,7 +43,7 @@ def turns(case: Case, system: str, folder: Path) -> Iterator[dict[str, Any]]:
     while True:
         times: list[float] = []
         while sum(times) < TURN_SECONDS:
-            signal.alarm(MAX_STEP_SECONDS if case.device == 'cpu' else 0)
+            signal.alarm(MAX_STEP_SECONDS if has_limit else 0)
             start = _now(case)
             step()
             times.append(_now(case) - start)
@@ -104,7 +105,7 @@ def _serve(case: Case, system: str, folder: Path, answers: TextIO) -> None:
 
 
 def _free_gpu() -> None:
-    if cache := sys.modules.get('torch_geometric._ordered.cache'):
+    if cache := sys.modules.get('torch_geometric._ops.cache'):
         cache.PLANS.reset()
     gc.collect()
     torch.cuda.empty_cache()

@@ -23,10 +23,12 @@ _PATCH_LIST = '<!-- The build puts the list here. -->'
 
 
 def _fill_in(app: Any, page: str, source: list[str]) -> None:
+    from tools.base import load_base
     from tools.patch_list import patch_list
 
     if page == 'patches':
-        source[0] = source[0].replace(_PATCH_LIST, patch_list(ROOT))
+        listing = patch_list(ROOT, load_base())
+        source[0] = source[0].replace(_PATCH_LIST, listing)
     if page in ('contributing', 'changelog'):  # Their links start at the root.
         source[0] = (ROOT / f'{page.upper()}.md').read_text().replace(
             '](docs/', '](')

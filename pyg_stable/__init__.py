@@ -9,6 +9,7 @@ _API = {
     'NonFiniteError': 'watch.nan',
     'audit_determinism': 'watch.audit',
     'audit_mps': 'watch.audit',
+    'explain_paths': 'watch.paths',
     'make_repeatable': 'repeatable.state',
     'get_random_state': 'repeatable.state',
     'set_random_state': 'repeatable.state',

@@ -26,7 +26,8 @@ def main(argv: list[str] | None = None) -> int:
     doctor.set_defaults(command=_doctor)
 
     run = commands.add_parser(
-        'run', help='find why a script makes NaN or does not repeat',
+        'run',
+        help='find why a script makes NaN, does not repeat or is not fused',
         description='Runs SCRIPT as python would, and reports on standard '
         'error. Exits with 1 on a finding of --nan or --repeat, and with '
         "the script's own status otherwise.", allow_abbrev=False)
@@ -36,6 +37,7 @@ def main(argv: list[str] | None = None) -> int:
             '--determinism': 'list what is unordered or raises on CUDA or MPS',
             '--mps': 'list float64, and the operations that MPS lacks',
             '--repeat': 'run twice, and name the first difference',
+            '--paths': 'list the path and back end of each layer, and why',
     }.items():
         modes.add_argument(flag, dest='mode', action='store_const',
                            const=flag[2:], help=text)
@@ -77,6 +79,8 @@ def _run(args: argparse.Namespace) -> int:
     argv = [args.script, *args.arguments]
     if args.mode == 'repeat':
         return commands.repeat(argv)
+    if args.mode == 'paths':
+        return commands.explain(argv)
     return commands.watch(argv, args.mode)
 
 

@@ -16,11 +16,13 @@ if not hasattr(torch_geometric, 'amp'):
     if os.environ.get('PYG_STABLE') != '0':
         pytest.exit("Stock PyG is imported, not the fork. Run 'make test'.")
     # On stock, a regression test is to fail for its fault, not for a helper.
-    name = 'torch_geometric.testing.recorder'
-    spec = importlib.util.spec_from_file_location(
-        name, ROOT / 'torch_geometric' / 'testing' / 'recorder.py')
-    sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[name])
+    for name in [
+            'torch_geometric._runtime', 'torch_geometric.testing.recorder'
+    ]:
+        spec = importlib.util.spec_from_file_location(
+            name, ROOT / f"{name.replace('.', '/')}.py")
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
 
 # The set-up of CI that runs each slow test. The first match counts.
 SLOW_TESTS = [

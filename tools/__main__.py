@@ -10,7 +10,7 @@ from tools.base import Base, load_base
 from tools.check import find_problems
 from tools.compat import compare
 from tools.examples.run import compare_examples
-from tools.export import export
+from tools.export import export, names_in
 from tools.patch import load_patches
 from tools.rebase import fetch_release, rebase
 from tools.release import release
@@ -50,14 +50,17 @@ def run_check(base: Base, args: argparse.Namespace) -> int:
 
 
 def run_export(base: Base, args: argparse.Namespace) -> int:
-    """Export a patch, with those it requires, for a PyG checkout."""
+    """Export a patch or a folder, with those required, for a PyG checkout."""
     print(export(ROOT, base, args.patch, args.upstream, args.branch))
     return 0
 
 
 def run_check_upstream(base: Base, args: argparse.Namespace) -> int:
     """Check that a PyG checkout could take each patch alone."""
-    names = args.patches or [patch.name for patch in load_patches(ROOT)]
+    patches = load_patches(ROOT)
+    names = [
+        name for given in args.patches for name in names_in(patches, given)
+    ] or [patch.name for patch in patches]
     failed = 0
     for name, problems in check_alone(ROOT, base, names, args.upstream):
         print(f'{name}:', '\n  '.join(problems) or 'ok', flush=True)

@@ -9,6 +9,7 @@ from tools.assemble import apply_patches, own_modules
 from tools.base import PACKAGE, Base
 from tools.originality import find_retyped
 from tools.patch import Patch, load_patches
+from tools.requirements import find_unrequired
 
 MAX_COLUMNS = 79
 _OUR_IMPORT = re.compile(rb'^\s*(from|import) pyg_stable\b', re.MULTILINE)
@@ -37,7 +38,8 @@ def find_problems(root: Path, base: Base) -> list[str]:
             except SyntaxError as error:
                 problems.append(f'{PACKAGE}{path}:{error.lineno} is not valid '
                                 f'Python once patched: {error.msg}.')
-    return problems + find_retyped(root, base, patches)
+    return (problems + find_unrequired(root, patches) +
+            find_retyped(root, base, patches))
 
 
 def _gaps(root: Path, patch: Patch) -> Iterator[str]:
@@ -45,6 +47,10 @@ def _gaps(root: Path, patch: Patch) -> Iterator[str]:
         yield 'does not say why: add a paragraph below its subject.'
     if not patch.changelog:
         yield "has no 'Changelog:' line."
+    if not re.match(r'ready\b|not ready: \w', patch.upstream):
+        yield "needs 'Upstream: ready', or 'Upstream: not ready: WHY'."
+    if not patch.folder:
+        yield "lies in no folder: end its message with 'Patch: FOLDER/NAME'."
     if not any(path.startswith('test/') for path in patch.files):
         yield 'has no test: add a file under test/ to its commit.'
     for path in patch.files:

@@ -9,22 +9,20 @@ from tools import ForkError
 from tools.assemble import apply_patches, write_tree
 from tools.base import PACKAGE, Base
 from tools.git import IDENTITY, git
-from tools.patch import Patch, load_patches
+from tools.patch import Patch, load_patches, with_requirements
 
 
 class NotNeeded(ForkError):
     """Upstream already has a patch's edits."""
 
 
-def with_requirements(root: Path, name: str) -> list[Patch]:
-    patches = load_patches(root)
-    if name not in {patch.name for patch in patches}:
-        raise ForkError(f"There is no patch named '{name}'. See patches/.")
-    wanted = {name}
-    for patch in reversed(patches):
-        if patch.name in wanted:
-            wanted.update(patch.requires)
-    return [patch for patch in patches if patch.name in wanted]
+def names_in(patches: list[Patch], name: str) -> list[str]:
+    """Returns the patch of that name, or the patches of that folder."""
+    names = [patch.name for patch in patches if patch.answers_to(name)]
+    if not names:
+        raise ForkError(f"There is no patch named '{name}', and no such "
+                        f"folder. See patches/.")
+    return names
 
 
 class Clone:
@@ -46,8 +44,11 @@ class Clone:
         self.git('checkout', '--quiet', '--force', '--detach', commit)
         self.git('clean', '--quiet', '--force', '-d')
 
-    def build(self, root: Path, base: Base, chain: list[Patch]) -> None:
+    def build(self, root: Path, base: Base, name: str) -> None:
         """Leaves a commit for each patch on top of upstream's head."""
+        patches = load_patches(root)
+        wanted = set(names_in(patches, name))
+        chain = with_requirements(patches, wanted)
         self.reset(self.head)
         edited = apply_patches(base, chain)
         write_tree({path: base.files[path] for path in edited},
@@ -61,10 +62,17 @@ class Clone:
             on_base.append(self._commit(patch.message))
 
         self.reset(self.head)
-        for patch, commit in zip(chain, on_base, strict=True):
-            self._pick(patch, commit, is_last=patch is chain[-1])
+        needed = {
+            patch.name
+            for patch, commit in zip(chain, on_base, strict=True)
+            if self._pick(patch, commit)
+        }
+        if not needed & wanted:
+            paths = ', '.join(p.path for p in chain if p.name in wanted)
+            raise NotNeeded(f"The checkout no longer needs {paths}.")
 
-    def _pick(self, patch: Patch, commit: str, is_last: bool) -> None:
+    def _pick(self, patch: Patch, commit: str) -> bool:
+        """Returns whether the checkout still needed the patch."""
         try:
             self.git('cherry-pick', '--no-commit', commit)
         except ForkError:
@@ -73,13 +81,12 @@ class Clone:
                             f"{', '.join(files)}.") from None
 
         if not self.git('diff', '--cached', '--name-only', '--', PACKAGE):
-            if is_last:
-                raise NotNeeded(f"The checkout no longer needs {patch.path}.")
             self.git('reset', '--quiet', '--hard')
-            return
+            return False
         log = self.path / 'CHANGELOG.md'
         log.write_text(_with_entry(log.read_text(), patch.changelog))
         self._commit(patch.message)
+        return True
 
     def _commit(self, message: str) -> str:
         self.git('add', '--all')
@@ -100,11 +107,10 @@ def scratch_clone(upstream: Path) -> Iterator[Clone]:
 
 def export(root: Path, base: Base, name: str, upstream: Path,
            branch: str | None) -> str:
-    chain = with_requirements(root, name)
     with scratch_clone(upstream) as clone:
-        clone.build(root, base, chain)
+        clone.build(root, base, name)
         if branch is None:
-            folder = root / 'build' / 'export' / name
+            folder = root / 'build' / 'export' / name.strip('/')
             for old in folder.glob('*.patch'):
                 old.unlink()
             return '\n'.join(clone.format_patches(folder))

@@ -56,7 +56,7 @@ class FileHistory:
     def _remove(self, line: _Line, name: str) -> None:
         if line.added_by not in (None, name):
             raise ForkError(
-                f"patches/{name}.patch and patches/{line.added_by}.patch "
+                f"The patches '{name}' and '{line.added_by}' "
                 f"overlap in {self._path}: the first changes the second's "
                 f"line {line.text.strip()!r}. Commit that change as a "
                 f"'--fixup' of '{line.added_by}'.")

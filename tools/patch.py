@@ -10,8 +10,8 @@ from tools import ForkError
 _HEADER = re.compile(r'@@ (?:insert after (?P<after>\d+)|'
                      r'(?:replace|delete) (?P<first>\d+)(?:-(?P<last>\d+))?)'
                      r'(?: in (?P<scope>\S+))? \[(?P<digest>[0-9a-f]{8})\]')
-_TRAILER = re.compile(r'(Files|Requires|Changelog|Patch): *(.*)')
-_NAME = re.compile(r'[a-z0-9]+(-[a-z0-9]+)*')
+_TRAILER = re.compile(r'(Files|Requires|Upstream|Changelog|Patch): *(.*)')
+_NAME = re.compile(r'[a-z0-9]+([-/][a-z0-9]+)*')
 
 
 @dataclass
@@ -44,17 +44,29 @@ class Patch:
     requires: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     hunks: list[Hunk] = field(default_factory=list)
+    folder: str = ''  # Below `patches/`. Names are unique without it.
+    upstream: str = ''
 
     @property
     def subject(self) -> str:
         return self.message.partition('\n')[0]
 
     @property
+    def full_name(self) -> str:
+        return f'{self.folder}/{self.name}' if self.folder else self.name
+
+    @property
     def path(self) -> str:
-        return f'patches/{self.name}.patch'
+        return f'patches/{self.full_name}.patch'
+
+    def answers_to(self, name: str) -> bool:
+        """Whether `name` is its own, or that of a folder that holds it."""
+        return f"/{name.strip('/')}/" in f'/{self.full_name}/'
 
     def trailers(self) -> list[str]:
         lines = [f'Requires: {name}' for name in self.requires]
+        if self.upstream:
+            lines.append(f'Upstream: {self.upstream}')
         if self.changelog:
             lines.append(f'Changelog: {self.changelog}')
         return lines
@@ -77,6 +89,8 @@ def parse_message(text: str, name: str) -> Patch:
             patch.files += trailer[2].replace(',', ' ').split()
         elif trailer[1] == 'Requires':
             patch.requires += trailer[2].replace(',', ' ').split()
+        elif trailer[1] == 'Upstream':
+            patch.upstream = trailer[2]
         elif trailer[1] == 'Changelog':
             patch.changelog = trailer[2]
         else:
@@ -84,11 +98,14 @@ def parse_message(text: str, name: str) -> Patch:
     if not _NAME.fullmatch(patch.name):
         raise ForkError(f"'{patch.name}' is not a patch name. Use lower-case "
                         f"words joined by hyphens.")
+    patch.folder, _, patch.name = patch.name.rpartition('/')
     patch.message = '\n'.join(prose).strip()
     return patch
 
 
-def parse(text: str, name: str) -> Patch:
+def parse(text: str, path: str) -> Patch:
+    """Reads the file that lies at `path` in the repository."""
+    name = path.removeprefix('patches/').removesuffix('.patch')
     lines = text.rstrip('\n').split('\n')
     body = next((i for i, line in enumerate(lines) if line.startswith('--- ')),
                 len(lines))
@@ -131,15 +148,35 @@ def render(patch: Patch) -> str:
     return '\n'.join(lines).rstrip('\n') + '\n'
 
 
+def patch_files(root: Path) -> dict[str, bytes]:
+    return {
+        path.relative_to(root).as_posix(): path.read_bytes()
+        for path in sorted((root / 'patches').rglob('*.patch'))
+    }
+
+
 def load_patches(root: Path) -> list[Patch]:
     return in_order(
-        parse(path.read_text(encoding='utf-8'), path.stem)
-        for path in (root / 'patches').glob('*.patch'))
+        parse(content.decode(), path)
+        for path, content in patch_files(root).items())
+
+
+def with_requirements(patches: list[Patch], names: set[str]) -> list[Patch]:
+    """Returns the named ones of `patches`, and all that they require."""
+    wanted = set(names)
+    for patch in reversed(patches):
+        if patch.name in wanted:
+            wanted.update(patch.requires)
+    return [patch for patch in patches if patch.name in wanted]
 
 
 def in_order(patches: Iterable[Patch]) -> list[Patch]:
     """Sorts by name, but puts each patch after those that it requires."""
-    by_name = {patch.name: patch for patch in patches}
+    by_name: dict[str, Patch] = {}
+    for patch in patches:
+        if (other := by_name.setdefault(patch.name, patch)) is not patch:
+            raise ForkError(f"{other.path} and {patch.path} have one name. "
+                            f"Rename one of them.")
     done: dict[str, Patch] = {}
 
     def visit(patch: Patch, trail: list[str]) -> None:
@@ -150,7 +187,7 @@ def in_order(patches: Iterable[Patch]) -> list[Patch]:
         for name in patch.requires:
             if name not in by_name:
                 raise ForkError(f"{patch.path} requires '{name}', but there "
-                                f"is no patches/{name}.patch.")
+                                f"is no such patch.")
             if name not in done:
                 visit(by_name[name], [*trail, patch.name])
         done[patch.name] = patch

@@ -1,25 +1,68 @@
-"""Describes each patch for the manual."""
+"""Describes each patch for the manual, with its edits as an ordinary diff."""
+import difflib
+import itertools
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from tools.base import PACKAGE
-from tools.patch import Patch, load_patches
+from tools.assemble import apply_patches
+from tools.base import PACKAGE, Base, split_lines
+from tools.patch import Patch, load_patches, with_requirements
+
+_TEST_HELPERS = f'{PACKAGE}testing/'
 
 
-def patch_list(root: Path) -> str:
-    patches = sorted(load_patches(root), key=lambda patch: patch.name)
-    return '\n\n'.join(map(_section, patches))
+def patch_list(root: Path, base: Base) -> str:
+    patches = load_patches(root)
+    sections = []
+    by_path = sorted(patches, key=lambda patch: (patch.folder, patch.name))
+    for folder, members in itertools.groupby(by_path, lambda p: p.folder):
+        sections.append(f'## {folder}/')
+        sections += [_section(root, base, patches, one) for one in members]
+    return '\n\n'.join(sections)
 
 
-def _section(patch: Patch) -> str:
+def lines_to_review(root: Path, patches: list[Patch], name: str) -> int:
+    """Counts what it and its requirements add or remove, without tests."""
+    count = 0
+    for patch in with_requirements(patches, {name}):
+        count += sum(len(h.lines) + h.stop - h.start for h in patch.hunks)
+        count += sum(
+            len(split_lines((root / path).read_bytes()))
+            for path in patch.files
+            if path.startswith(PACKAGE) and not path.startswith(_TEST_HELPERS))
+    return count
+
+
+def _section(root: Path, base: Base, patches: list[Patch],
+             patch: Patch) -> str:
     facts = {
-        'Requires': [f'[{name}](#{name})' for name in patch.requires],
-        'Edits': sorted({f'`{hunk.path}`' for hunk in patch.hunks}),
-        'Adds': [f'`{path.removeprefix(PACKAGE)}`' for path in patch.files],
+        'Upstream': re.sub(r'https://\S*\w', r'<\g<0>>', patch.upstream),
+        'Requires': ', '.join(f'[{name}](#{name})' for name in patch.requires),
+        'Lines to review, with what it requires and without tests':
+        lines_to_review(root, patches, patch.name),
+        'Tests': ', '.join(f'`{path}`' for path in patch.files
+                           if not path.startswith(PACKAGE)),
     }  # yapf: disable
     why = patch.message.removeprefix(patch.subject)
-    lines = [f'## {patch.name}', '', f'**{patch.subject}.**{why}', '']
-    lines += [
-        f"- {name}: {', '.join(items)}" for name, items in facts.items()
-        if items
-    ]
-    return '\n'.join(lines)
+    return '\n'.join([
+        f'### {patch.name}', '', f'**{patch.subject}.**{why}', '',
+        *(f'- {name}: {text}' for name, text in facts.items() if text), '',
+        '`````diff', *_diff(root, base, patches, patch), '`````'
+    ])  # yapf: disable
+
+
+def _diff(root: Path, base: Base, patches: list[Patch],
+          patch: Patch) -> Iterator[str]:
+    chain = with_requirements(patches, {patch.name})
+    before = base.files | apply_patches(base, chain[:-1])
+    after = apply_patches(base, chain) | {
+        path.removeprefix(PACKAGE): (root / path).read_bytes()
+        for path in patch.files if path.startswith(PACKAGE)
+    }
+    for path, content in sorted(after.items()):
+        old = split_lines(before[path]) if path in before else []
+        yield from difflib.unified_diff(
+            old, split_lines(content),
+            f'a/{PACKAGE}{path}' if path in before else '/dev/null',
+            f'b/{PACKAGE}{path}', lineterm='')

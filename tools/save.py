@@ -6,7 +6,14 @@ from tools import ForkError
 from tools.assemble import apply_patches, write_tree
 from tools.base import PACKAGE, Base, Tree, split_lines
 from tools.hunks import FileHistory
-from tools.patch import Patch, in_order, parse, parse_message, render
+from tools.patch import (
+    Patch,
+    in_order,
+    parse,
+    parse_message,
+    patch_files,
+    render,
+)
 from tools.worktree import FOLDER, WorkTree, digest
 
 
@@ -132,11 +139,7 @@ def _changes(work: WorkTree, files: Tree) -> dict[str, bytes | None]:
 def _patches_after(root: Path, changes: dict[str,
                                              bytes | None]) -> list[Patch]:
     # The repository may have gained patches since the tree was laid out.
-    contents = {
-        f'patches/{path.name}': path.read_bytes()
-        for path in (root / 'patches').glob('*.patch')
-    } | changes
+    contents = patch_files(root) | changes
     return in_order(
-        parse(content.decode(),
-              Path(path).stem) for path, content in contents.items()
+        parse(content.decode(), path) for path, content in contents.items()
         if content is not None and path.startswith('patches/'))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tools import ForkError
 from tools.base import Base
-from tools.export import Clone, NotNeeded, scratch_clone, with_requirements
+from tools.export import Clone, NotNeeded, scratch_clone
 
 _LINTERS = (('ruff', 'check'), ('flake8', ),
             ('isort', '--check', '--filter-files'), ('yapf', '--diff'))
@@ -21,7 +21,7 @@ def check_alone(root: Path, base: Base, names: list[str],
     def check(name: str) -> list[str]:
         with scratch_clone(upstream) as clone:
             try:
-                clone.build(root, base, with_requirements(root, name))
+                clone.build(root, base, name)
                 return list(_problems(clone))
             except NotNeeded:
                 return ['upstream no longer needs it']

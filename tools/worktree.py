@@ -69,7 +69,7 @@ class WorkTree:
             write_tree(apply_patches(base, patches[:i + 1]),
                        self.path / PACKAGE)
             write_tree(files, self.path)
-            trailers = [*patch.trailers(), f'Patch: {patch.name}']
+            trailers = [*patch.trailers(), f'Patch: {patch.full_name}']
             self.commit('\n'.join([patch.message, '', *trailers]))
             synced |= files
             synced[patch.path] = (self.root / patch.path).read_bytes()

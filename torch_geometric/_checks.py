@@ -1,23 +1,46 @@
-r"""Names ordinary mistakes with edges. Nothing here reads a tensor's values,
-so nothing waits for a device.
+r"""Errors and warnings for bad input, and the one switch for them.
+
+The switch is an environment variable, read at each check, so that it also
+reaches a loader's workers. Nothing here reads a tensor's values, so nothing
+waits for a device.
 """
+import os
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from torch_geometric._check_switch import refuse
-from torch_geometric._compile import is_compiling
+from torch_geometric._runtime import is_recorded
 
+_VARIABLE = 'PYG_CHECK_INPUTS'
 _PER_EDGE = ('edge_weight', 'edge_attr', 'edge_type')
 
 
+def checks_are_on() -> bool:
+    return os.environ.get(_VARIABLE) != '0'
+
+
+def with_way_out(message: str) -> str:
+    return f"{message}. If the input is right as it is, set {_VARIABLE}=0"
+
+
+def refuse(message: str) -> None:
+    r"""Raises a :class:`ValueError`, unless the checks are off."""
+    if checks_are_on():
+        raise ValueError(with_way_out(message))
+
+
+def caution(message: str, stacklevel: int) -> None:
+    r"""Warns, unless the checks are off."""
+    if checks_are_on():
+        warnings.warn(with_way_out(message), stacklevel=stacklevel + 1)
+
+
 def _is_plain(value: Any) -> bool:
-    # A recorded graph would freeze the sizes that are compared.
-    return (not is_compiling() and isinstance(value, Tensor)
-            and value.layout == torch.strided and not value.is_nested
-            and not torch.jit.is_tracing())
+    return (not is_recorded() and isinstance(value, Tensor)
+            and value.layout == torch.strided and not value.is_nested)
 
 
 def check_edges(edge_index: Any, attr: Any = None, name: str = 'edge_attr',
@@ -93,6 +116,22 @@ def check_size(size: Any) -> None:
                f"{list(size.shape)}). If these are edge weights or features, "
                f"pass them by keyword, to a layer that takes them, such as "
                f"'GraphConv'")
+
+
+def warn_of_edge_attr(layer: torch.nn.Module, base: type,
+                      edge_attr: Any) -> None:
+    if (edge_attr is None or layer.lin_edge is not None or is_recorded()
+            or layer._edge_update_forward_pre_hooks
+            or layer._edge_update_forward_hooks):
+        return
+    # A subclass may read them by itself.
+    if all(
+            getattr(getattr(layer, name), '__func__', None) is getattr(
+                base, name) for name in ('forward', 'edge_update')):
+        caution(
+            f"'{type(layer).__name__}' ignores 'edge_attr', since it was "
+            f"built without 'edge_dim'. Set 'edge_dim' to the number of edge "
+            f"features", stacklevel=5)
 
 
 def _refuse_length(name: str, value: Tensor, edges: int) -> None:

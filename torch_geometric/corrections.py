@@ -9,7 +9,7 @@ from typing import Any, Literal
 from torch import Tensor
 
 from torch_geometric._compile import is_compiling
-from torch_geometric._ordered.dispatch import runs_eagerly
+from torch_geometric._runtime import is_eager
 
 Mode = bool | Literal['stock'] | None
 
@@ -114,7 +114,7 @@ def _can_be_read(tensor: Any) -> bool:
     if (isinstance(tensor, Tensor) and type(tensor) is not Tensor
             and type(tensor).__torch_dispatch__ is Tensor.__torch_dispatch__):
         tensor = tensor.as_subclass(Tensor)
-    return runs_eagerly(tensor)
+    return is_eager(tensor)
 
 
 def _is_due(built_with: bool | None, fault: str) -> bool:

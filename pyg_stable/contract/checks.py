@@ -11,12 +11,14 @@ from pyg_stable.contract.measure import (
     Cases,
     Violation,
     deterministic,
+    fused_on,
     require_close,
     require_finite,
     step,
     without_tf32,
 )
 from pyg_stable.contract.subject import Pooled, Subject
+from torch_geometric._ops import Note, installed_backends, listen
 from torch_geometric.testing.recorder import OperationRecorder
 
 
@@ -165,16 +167,31 @@ CHECKS: dict[str, Callable[[Subject], Cases]] = {
 
 
 def run_check(subject: Subject, check: str) -> dict[str, Exception | None]:
-    """Returns the error of each case that is not exempt, or `None`."""
+    """Returns the error of each case that is not exempt, or `None`.
+
+    Most graphs here are too small to be fused. So a layer that can fuse runs
+    each case again on each back end, with fusion forced on.
+    """
     outcomes: dict[str, Exception | None] = {}
     if check in subject.exempt:
         return outcomes
-    for case, run in CHECKS[check](subject):
-        if f'{check}/{case}' not in subject.exempt:
-            try:
-                with without_tf32():
-                    run()
-                outcomes[case] = None
-            except Exception as error:
-                outcomes[case] = error
+    for kernels in [None, *installed_backends()
+                    ] if _fuses(subject) else [None]:
+        suffix = f', fused on {kernels}' if kernels else ''
+        for case, run in CHECKS[check](subject):
+            if f'{check}/{case}' not in subject.exempt:
+                try:
+                    with without_tf32(), fused_on(kernels):
+                        run()
+                    outcomes[case + suffix] = None
+                except Exception as error:
+                    outcomes[case + suffix] = error
     return outcomes
+
+
+def _fuses(subject: Subject) -> bool:
+    notes: list[Note] = []
+    layer = subject.build()
+    with fused_on('reference'), listen(notes.append), torch.no_grad():
+        subject.run(layer, subject.graphs.ordinary())
+    return any(note.taken == 'fused' for note in notes)

@@ -8,6 +8,7 @@ from torch.nn import Module
 
 from pyg_stable.contract.graphs import Graphs
 from pyg_stable.contract.subject import Subject
+from torch_geometric import backend
 
 # A check yields its cases by name. Each raises if the contract is broken.
 Cases = Iterator[tuple[str, Callable[[], object]]]
@@ -85,3 +86,15 @@ def without_tf32() -> Iterator[None]:
         yield
     finally:
         torch.backends.cudnn.allow_tf32 = before
+
+
+@contextlib.contextmanager
+def fused_on(kernels: str | None) -> Iterator[None]:
+    """Forces fusion on that back end. `None` changes nothing."""
+    before = backend.kernels, backend.use_fused_message_passing
+    if kernels is not None:
+        backend.kernels, backend.use_fused_message_passing = kernels, True
+    try:
+        yield
+    finally:
+        backend.kernels, backend.use_fused_message_passing = before

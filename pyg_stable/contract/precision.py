@@ -19,6 +19,10 @@ from torch_geometric.testing.recorder import Operation, OperationRecorder
 
 _HALF = (torch.float16, torch.bfloat16)
 _ROOM = 2.0**13  # Results beyond this leave float16 no room to get there.
+# PyTorch's sums, and the registered ones, whose kernels may show nothing.
+_SUMS = ('scatter_add', 'index_add', 'segment_reduce', 'sum_rows',
+         'softmax_rows', 'softmax_grads', 'neighbor_sum', 'edge_dot',
+         'additive_scores', 'additive_grads')
 
 
 def cases(subject: Subject) -> Cases:
@@ -129,8 +133,7 @@ def _sensitivity(subject: Subject, graphs: Graphs, dtype: torch.dtype,
 def _wide_sums(subject: Subject) -> None:
     # The CPU widens some of these by itself, which hides what CUDA would do.
     def is_narrow_sum(op: Operation) -> bool:
-        return (op.name in ('scatter_add', 'index_add', 'segment_reduce')
-                or op.is_atomic
+        return (op.name in _SUMS or op.is_atomic
                 and 'index_put' in op.name) and op.outputs[0][0] in _HALF
 
     layer = subject.build().half()

@@ -77,23 +77,23 @@ class Subject:
         return _sort_columns(out.x) if isinstance(out, Pooled) else out
 
     def takes(self, name: str) -> bool:
-        return name in self._parameters
+        return name in self._signature
 
     @property
     def takes_sparse(self) -> bool:
         """Whether `edge_index` is annotated as `Adj`."""
-        parameter = self._parameters.get('edge_index')
+        parameter = self._signature.get('edge_index')
         return parameter is not None and any(
             name in str(parameter.annotation)
             for name in ('SparseTensor', 'Adj'))
 
     @functools.cached_property
-    def _parameters(self) -> Mapping[str, inspect.Parameter]:
+    def _signature(self) -> Mapping[str, inspect.Parameter]:
         return inspect.signature(self.make().forward).parameters
 
     def _arguments(self, layer: Module, graphs: Graphs) -> dict[str, Any]:
         out = {}
-        for name, parameter in self._parameters.items():
+        for name, parameter in self._signature.items():
             field = _SYNONYMS.get(name, name)
             if name == 'edge_attr' and self.edge_dim is None:
                 field = ''

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pyg_stable.watch import operations
 from pyg_stable.watch.place import Place, current_place
-from pyg_stable.watch.watcher import Watcher, leaves, name_of
+from pyg_stable.watch.watcher import Overload, Watcher, leaves, name_of
 
 
 class Entry(NamedTuple):
@@ -27,14 +27,14 @@ class _Audit(Watcher):
     def __init__(self) -> None:
         super().__init__()
         self.findings: Counter[Entry] = Counter()
-        self._modules: dict[tuple, str] = {}
+        self._module_names: dict[tuple, str] = {}
 
-    def problems(self, func: Any, args: tuple, kwargs: dict[str, Any],
+    def problems(self, func: Overload, args: tuple, kwargs: dict[str, Any],
                  out: Any) -> Iterator[tuple[str, str]]:
         raise NotImplementedError
 
-    def run(self, func: Any, args: tuple, kwargs: dict[str, Any]) -> Any:
-        out = func(*args, **kwargs)
+    def run(self, func: Overload, args: tuple, kwargs: dict[str, Any]) -> Any:
+        out = self.call(func, args, kwargs)
         for name, problem in self.problems(func, args, kwargs, out):
             place = self.place()
             name += ' (backward)' * place.backward
@@ -44,9 +44,9 @@ class _Audit(Watcher):
 
     def _module(self, place: Place) -> str:
         key = tuple(map(id, place.modules)), place.file, place.line
-        if key not in self._modules:
-            self._modules[key] = place.module
-        return self._modules[key]
+        if key not in self._module_names:
+            self._module_names[key] = place.module
+        return self._module_names[key]
 
     def __repr__(self) -> str:
         if not self.findings:
@@ -68,12 +68,12 @@ class audit_determinism(_Audit):
     advice = ("Call 'pyg_stable.make_repeatable(seed)' to set the flag. For "
               "sums of your own, use 'torch_geometric.utils.scatter'.")
 
-    def problems(self, func: Any, args: tuple, kwargs: dict[str, Any],
+    def problems(self, func: Overload, args: tuple, kwargs: dict[str, Any],
                  out: Any) -> Iterator[tuple[str, str]]:
         name = name_of(func)
         has_flag = torch.are_deterministic_algorithms_enabled()
-        if ('embedding_bag' in name and not has_flag
-                and 'fused' in current_place().landmarks):
+        if not has_flag and (name == 'neighbor_sum' or 'embedding_bag' in name
+                             and 'fused' in current_place().landmarks):
             # Without the flag, only the CPU takes the ordered kernels.
             yield 'message passing', 'CUDA: unordered; ordered with the flag'
 
@@ -98,7 +98,7 @@ class audit_mps(_Audit):
               f"float64 with '.float()'. PYTORCH_ENABLE_MPS_FALLBACK=1 runs "
               f"a missing operation on the CPU.")
 
-    def problems(self, func: Any, args: tuple, kwargs: dict[str, Any],
+    def problems(self, func: Overload, args: tuple, kwargs: dict[str, Any],
                  out: Any) -> Iterator[tuple[str, str]]:
         if func.is_view:
             return
@@ -114,10 +114,14 @@ class audit_mps(_Audit):
         ]
         operation = func.name().removeprefix('aten::')
         if (operations.lacks_mps(operation, [*layouts, torch.strided][0])
-                and not _is_cpu_choice()):
+                and not _is_cpu_choice() and not _is_our_bag(name)):
             yield name, 'MPS lacks it' + ' for sparse tensors' * bool(layouts)
 
 
 def _is_cpu_choice() -> bool:
-    """Whether it is one of our kernels, which pick by device."""
-    return bool({'ordered', 'fused'} & current_place().landmarks)
+    """Whether a kernel of ours took a way that it would not take on MPS."""
+    return 'shortcut' in current_place().landmarks
+
+
+def _is_our_bag(name: str) -> bool:
+    return 'embedding_bag' in name and 'bags' in current_place().landmarks

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pyg_stable
+from pyg_stable._activate import is_switched_off
 from pyg_stable.watch.script import run_script
 
 _NO_TORCH = 'The script never imported PyTorch, so nothing was watched.'
@@ -19,6 +20,16 @@ def watch(argv: list[str], mode: str) -> int:
     status, watcher = run_script(argv, make_watcher)
     _say(watcher or _NO_TORCH)
     return 1 if watcher and watcher.stopped_the_run else status
+
+
+def explain(argv: list[str]) -> int:
+    if is_switched_off():
+        _say('Stock PyG has no paths to choose from. Unset PYG_STABLE.')
+        return 2
+    status, report = run_script(argv, lambda: pyg_stable.explain_paths(),
+                                'torch_geometric')
+    _say(report or 'The script never imported PyG, so no layer ran.')
+    return status
 
 
 def repeat(argv: list[str]) -> int:

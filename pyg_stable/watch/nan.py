@@ -10,9 +10,11 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from pyg_stable.watch.cures import likely_cure
 from pyg_stable.watch.place import Place
+from pyg_stable.watch.runtime import runtime
 from pyg_stable.watch.watcher import (
     OVERWRITING,
     UNINITIALISED,
+    Overload,
     Watcher,
     in_backward,
     leaves,
@@ -25,7 +27,8 @@ from pyg_stable.watch.watcher import (
 _POLES = ('div', 'reciprocal', 'pow', 'rsqrt', 'log', 'log2', 'log10', 'xlogy')
 # These give an infinity for an empty or a masked group.
 _EXTREMES = ('segment_reduce', '_log_softmax', 'logsumexp')
-_PRODUCTS = ('mm', 'addmm', 'bmm', 'convolution', 'native_batch_norm')
+_PRODUCTS = ('mm', 'addmm', 'bmm', 'convolution', 'native_batch_norm',
+             'neighbor_sum', 'edge_dot', 'additive_scores', 'additive_grads')
 _SCALER_TRIES = 24  # By then the default scale has fallen far below one.
 
 
@@ -105,7 +108,7 @@ class find_nan(Watcher):
         self.finding: Finding | None = None
         self._origins = WeakIdKeyDictionary()  # By storage.
         self._is_scaled = False
-        self._scaled_overflows: set[int] = set()  # Of the passes in a row.
+        self._scaled_overflows: set[int | None] = set()  # Passes in a row.
 
     def __enter__(self) -> 'find_nan':
         self._before_step = register_optimizer_step_pre_hook(self._check_step)
@@ -125,14 +128,14 @@ class find_nan(Watcher):
     def on_node(self, place: Place) -> None:
         self._is_scaled |= 'scaler' in place.landmarks
 
-    def run(self, func: Any, args: tuple, kwargs: dict[str, Any]) -> Any:
+    def run(self, func: Overload, args: tuple, kwargs: dict[str, Any]) -> Any:
         if func.is_view and func is not torch.ops.aten.lift_fresh.default:
             return func(*args, **kwargs)
 
         name, targets = name_of(func), written(func, args, kwargs)
         is_read = name not in OVERWRITING and 'out' not in kwargs
         before = {id(x): _range(x) if is_read else None for x in targets}
-        out = func(*args, **kwargs)
+        out = self.call(func, args, kwargs)
 
         results = targets or list(leaves(out))
         for result in results[:1] if 'attention' in name else results:
@@ -204,7 +207,7 @@ class find_nan(Watcher):
 
     def _on_new(self, finding: Finding) -> None:
         if finding.kind is Kind.SCALED:
-            self._scaled_overflows.add(torch._C._current_graph_task_id())
+            self._scaled_overflows.add(runtime.backward_pass())
         if (finding.kind in (Kind.NAN, Kind.OVERFLOW)
                 or len(self._scaled_overflows) > _SCALER_TRIES):
             self._stop(finding)

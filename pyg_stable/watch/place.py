@@ -9,9 +9,9 @@ from types import FrameType
 from typing import NamedTuple
 
 import torch
-from torch.nn import Module
 
-_CALL = Module._call_impl.__code__
+from pyg_stable.watch.runtime import runtime
+
 _LIBRARIES = tuple({
     os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep,
     os.path.dirname(torch.__file__) + os.sep,
@@ -23,9 +23,9 @@ _LANDMARKS = {
     'grad_scaler.py': 'scaler',
     f'data{os.sep}sampler.py': 'sampler',
     f'data{os.sep}dataloader.py': 'loader',
-    f'_ordered{os.sep}products.py': 'fused',
-    f'_ordered{os.sep}edges.py': 'ordered',
-    f'_ordered{os.sep}kernels.py': 'ordered',
+    f'reference{os.sep}products.py': 'fused',
+    f'reference{os.sep}shortcuts.py': 'shortcut',
+    f'_ops{os.sep}rows.py': 'bags',
 }
 
 
@@ -66,7 +66,7 @@ def current_place() -> Place:
     file, line, modules, landmarks = '', 0, [], set()
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
-        if frame.f_code is _CALL:
+        if frame.f_code is runtime.MODULE_CALL:
             modules.append(weakref.ref(frame.f_locals['self']))
         else:
             is_users, landmark = _classify(frame.f_code.co_filename)

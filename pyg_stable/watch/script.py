@@ -10,15 +10,15 @@ from typing import Any
 
 
 class _AfterImport:
-    """Calls back once the script has imported PyTorch.
+    """Calls back once the script has imported a package.
 
     Importing it ourselves would come before the script sets its environment.
     """
-    def __init__(self, callback: Callable[[], None]) -> None:
-        self.callback = callback
+    def __init__(self, package: str, callback: Callable[[], None]) -> None:
+        self.package, self.callback = package, callback
 
     def find_spec(self, name: str, *args: Any) -> Any:
-        if name != 'torch':
+        if name != self.package:
             return None
         sys.meta_path.remove(self)
         spec: Any = importlib.util.find_spec(name)
@@ -34,9 +34,9 @@ class _AfterImport:
         return spec
 
 
-def run_script(argv: list[str],
-               make_watcher: Callable[[], Any]) -> tuple[int, Any]:
-    """Returns the exit status, and the watcher, if PyTorch was used."""
+def run_script(argv: list[str], make_watcher: Callable[[], Any],
+               package: str = 'torch') -> tuple[int, Any]:
+    """Returns the exit status, and the watcher, if `package` was used."""
     watchers: list[Any] = []
     sys.argv = argv
     sys.path[0] = os.path.dirname(os.path.realpath(argv[0]))
@@ -46,10 +46,10 @@ def run_script(argv: list[str],
         def start() -> None:
             watchers.append(stack.enter_context(make_watcher()))
 
-        if 'torch' in sys.modules:
+        if package in sys.modules:
             start()
         else:
-            sys.meta_path.insert(0, _AfterImport(start))
+            sys.meta_path.insert(0, _AfterImport(package, start))
         status = _status_of(os.path.abspath(argv[0]), watchers)
     return status, watchers[0] if watchers else None
 

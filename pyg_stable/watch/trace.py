@@ -14,6 +14,7 @@ from pyg_stable.watch.place import Place
 from pyg_stable.watch.watcher import (
     OVERWRITING,
     UNINITIALISED,
+    Overload,
     Watcher,
     leaves,
     name_of,
@@ -62,7 +63,7 @@ class Trace(Watcher):
         return self.difference or (f'The runs agree in all {self._count} '
                                    f'operations, bit for bit.')
 
-    def run(self, func: Any, args: tuple, kwargs: dict[str, Any]) -> Any:
+    def run(self, func: Overload, args: tuple, kwargs: dict[str, Any]) -> Any:
         name = name_of(func)
         if name in UNINITIALISED:  # Junk would differ between any two runs.
             out = func(*args, **kwargs)
@@ -81,6 +82,7 @@ class Trace(Watcher):
         inputs = _digest(x for x in leaves([args, list(kwargs.values())])
                          if not any(x is target for target in unread))
         generator = _generator(kwargs) if is_random else 0
+        # One of PyG's counts whole: its kernel may write through a pointer.
         out = func(*args, **kwargs)
 
         # Further results that are not floats are work space.

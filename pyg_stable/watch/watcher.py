@@ -1,19 +1,21 @@
 """The dispatch mode that all watchers share."""
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.optim.optimizer import register_optimizer_step_post_hook
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from pyg_stable.watch.place import Place, current_place
+from pyg_stable.watch.runtime import runtime
+
+Overload = runtime.Overload
+leaves, written = runtime.leaves, runtime.written
 
 _REMEMBERED_NODES = 100_000
 
 
-class Watcher(TorchDispatchMode):
+class Watcher(runtime.LightDispatchMode):
     """Sees each operation, knows its place, and changes no result."""
     def __init__(self) -> None:
         super().__init__()
@@ -25,10 +27,6 @@ class Watcher(TorchDispatchMode):
     def stopped_the_run(self) -> bool:
         return False
 
-    @classmethod
-    def _should_skip_dynamo(cls) -> bool:
-        return False  # That wrapper would double the cost of an operation.
-
     def __enter__(self) -> Any:
         self._hook = register_optimizer_step_post_hook(self._count_step)
         return super().__enter__()
@@ -37,14 +35,14 @@ class Watcher(TorchDispatchMode):
         self._hook.remove()
         super().__exit__(*error)
 
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (),
+    def __torch_dispatch__(self, func: Overload, types: Any, args: Any = (),
                            kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         if os.getpid() != self._process:  # A loader's worker.
             return func(*args, **kwargs)
 
         # An operation's node is made just before it runs.
-        node = torch.autograd._get_sequence_nr() - 1
+        node = runtime.newest_node()
         if node not in self._places and not in_backward():
             self._places[node] = place = current_place()
             self.on_node(place)
@@ -53,17 +51,21 @@ class Watcher(TorchDispatchMode):
                 self._places = dict(recent)
         return self.run(func, args, kwargs)
 
-    def run(self, func: Any, args: tuple, kwargs: dict[str, Any]) -> Any:
+    def run(self, func: Overload, args: tuple, kwargs: dict[str, Any]) -> Any:
         raise NotImplementedError
+
+    def call(self, func: Overload, args: tuple, kwargs: dict[str, Any]) -> Any:
+        """Runs it. For one of PyG's, `run` also sees what its kernel calls."""
+        return runtime.run_inside(self, func, args, kwargs)
 
     def on_node(self, place: Place) -> None:
         """Called where the forward pass has added to the autograd graph."""
 
     def place(self) -> Place:
         """Where the operation is; in backward, where its forward was."""
-        if (node := torch._C._current_autograd_node()) is None:
+        if (node := runtime.running_node()) is None:
             return current_place()
-        place = self._places.get(node._sequence_nr()) or current_place()
+        place = self._places.get(node) or current_place()
         return place._replace(backward=True)
 
     def _count_step(self, *args: Any) -> None:
@@ -71,31 +73,11 @@ class Watcher(TorchDispatchMode):
 
 
 def in_backward() -> bool:
-    return torch._C._current_graph_task_id() != -1
+    return runtime.backward_pass() is not None
 
 
-def name_of(func: Any) -> str:
+def name_of(func: Overload) -> str:
     return func.overloadpacket.__name__.removesuffix('_')
-
-
-def leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, tuple | list):
-        for item in value:
-            yield from leaves(item)
-    else:
-        yield value
-
-
-def written(func: Any, args: tuple, kwargs: dict[str, Any]) -> list[Tensor]:
-    """The arguments that the operation changes in place."""
-    if not func._schema.is_mutable:
-        return []
-    values = [
-        args[i] if i < len(args) else kwargs.get(argument.name)
-        for i, argument in enumerate(func._schema.arguments)
-        if argument.alias_info is not None and argument.alias_info.is_write
-    ]
-    return [value for value in leaves(values) if isinstance(value, Tensor)]
 
 
 def values_of(value: Any) -> Tensor | None:
@@ -106,7 +88,7 @@ def values_of(value: Any) -> Tensor | None:
         value = getattr(value, '_data', None)  # `Index` and `EdgeIndex`.
         return values_of(value)
     if value.layout == torch.sparse_coo:
-        return value._values()
+        return runtime.stored_values(value)
     if value.layout in (torch.sparse_csr, torch.sparse_csc):
         return value.values()
     return value if value.layout == torch.strided else None

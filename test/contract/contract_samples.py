@@ -288,8 +288,8 @@ def pan(layer, g):
 
 
 if WITH_TORCH_SPARSE:
-    add('PANPooling', C, call=pan,
-        exempt=IN_TORCH_SPARSE
+    add(
+        'PANPooling', C, call=pan, exempt=IN_TORCH_SPARSE
         | because('it takes only a SparseTensor', 'any form'))
 else:
     skip('needs torch-sparse', 'PANPooling')
@@ -317,7 +317,7 @@ def unpad(dense, mask, g):
 
 
 def take(x, index):
-    from torch_geometric._ordered import take
+    from torch_geometric._ops import take
 
     return take(x, index)
 

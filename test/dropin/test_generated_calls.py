@@ -111,7 +111,7 @@ CALLS = {
                                                                       (2, 5)]),
           dim=mostly(0, 1), negative_dim=st.booleans(),
           reduce=st.sampled_from(['sum', 'mean', 'max', 'min', 'mul'])),
-    # On both sides of each size in `nn/conv/_fused_dispatch.py`.
+    # On both sides of each size in `_ops/paths.py`.
     'fusion':
     st.one_of(
         calls('fused_call', generated_calls.FUSED, channels=st.sampled_from(

@@ -40,8 +40,11 @@ class Fork:
 
     def add_patch(self, name, old, new, *trailers):
         self.edit(old, new)
-        self.write(f'test/test_{name}.py', 'assert True\n')
-        lines = [f'Fix {name}', '', 'Why.', '', f'Changelog: Fixed {name}']
+        self.write(f"test/test_{name.rpartition('/')[2]}.py", 'assert True\n')
+        lines = [
+            f'Fix {name}', '', 'Why.', '', 'Upstream: ready',
+            f'Changelog: Fixed {name}'
+        ]
         self.commit('-m', '\n'.join([*lines, *trailers, f'Patch: {name}']))
 
     def save(self):

@@ -11,7 +11,7 @@ from tools.patch import load_patches
 
 @pytest.fixture
 def patched(fork):
-    fork.add_patch('one', 'x + 1', 'x + 5')
+    fork.add_patch('fixes/one', 'x + 1', 'x + 5')
     fork.save()
     return fork
 
@@ -34,18 +34,18 @@ def test_a_change_elsewhere_in_the_real_base_is_refused(root):
 
 def test_an_overlap_names_both_patches(patched):
     copy = patched.root / 'patches' / 'two.patch'
-    copy.write_text(patched.patch_text('one'))
+    copy.write_text(patched.patch_text('fixes/one'))
     with pytest.raises(ForkError, match='one.patch.*two.patch.*overlap'):
         apply_patches(patched.base, load_patches(patched.root))
 
 
 @pytest.mark.parametrize('old,new,message', [
-    ('Changelog:', 'Requires: gone\nChangelog:', 'no patches/gone.patch'),
+    ('Changelog:', 'Requires: gone\nChangelog:', "'gone', but there is no"),
     ('Changelog:', 'Requires: one\nChangelog:', 'requires itself'),
     ('@@ replace', '@@ swap', r'one.patch:\d+: cannot read'),
 ])
 def test_a_damaged_patch_is_named(patched, old, new, message):
-    path = patched.root / 'patches' / 'one.patch'
+    path = patched.root / 'patches' / 'fixes' / 'one.patch'
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(ForkError, match=message):
         load_patches(patched.root)
@@ -72,7 +72,7 @@ def test_a_module_that_cannot_go_upstream(patched, module, message):
 def test_reindenting_counts_as_retyping(fork):
     body = fork.base.files['layer.py'].decode().split('x):\n')[1]
     indented = ''.join(f'    {line}' for line in body.splitlines(True))
-    fork.add_patch('guard', body, f'        if x:\n{indented}')
+    fork.add_patch('fixes/guard', body, f'        if x:\n{indented}')
     fork.save()
     problem, = find_problems(fork.root, fork.base)
     assert 'guard.patch' in problem and 'retypes' in problem

@@ -57,7 +57,7 @@ def test_a_dropped_commit_removes_its_files(fork):
 def test_overlapping_commits_save_nothing(fork):
     fork.add_patch('one', 'x + 1', 'x + 5')
     fork.add_patch('two', 'x + 5', 'x + 6')
-    with pytest.raises(ForkError, match='two.patch and .*one.patch overlap'):
+    with pytest.raises(ForkError, match="'two' and 'one' overlap"):
         fork.save()
     assert not (fork.root / 'patches').exists()
 

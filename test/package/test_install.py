@@ -112,7 +112,7 @@ def test_files_of_an_older_build_are_not_shipped(env, project):
 
 
 def test_overlapping_patches_stop_the_build(env, project):
-    text = (project / 'patches' / 'softmax-stability.patch').read_text()
+    text = next(project.rglob('softmax-stability.patch')).read_text()
     (project / 'patches' / 'twin.patch').write_text(text)
     result = env.build_and_install(project, check=False)
     assert result.returncode != 0

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from torch_geometric.testing import withDevice
+from torch_geometric.testing import withDevice, withPackage
 from torch_geometric.utils import scatter, segment
 
 
@@ -23,6 +23,7 @@ def test_a_gradient_is_shared_by_the_winners_alone(device, reduce, sign,
 
 
 @pytest.mark.filterwarnings('error::UserWarning')
+@withPackage('torch>=2.13.0')  # In 2.5, stock takes the fallback too.
 def test_gradients_for_each_sample_need_no_slow_fallback():
     def total(x):
         return scatter(x, torch.tensor([0, 0, 2]), 0, 3, 'max').sum()

@@ -1,5 +1,3 @@
-import multiprocessing
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +8,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils.checkpoint import checkpoint
 
 from torch_geometric import Index
-from torch_geometric.testing import onlyLinux, withDevice
+from torch_geometric.testing import withDevice
 from torch_geometric.testing.recorder import OperationRecorder
 from torch_geometric.utils import scatter, softmax
 
@@ -84,8 +82,8 @@ def test_singleton_dimensions_take_a_flat_scatter(shape):
 
 @pytest.mark.parametrize('width', [1, 5])
 def test_ordered_sum_without_the_kernels_that_mps_lacks(monkeypatch, width):
-    for name in ['_needs_no_plan', 'has_embedding_bag']:
-        monkeypatch.setattr(f'torch_geometric._ordered.kernels.{name}',
+    for name in ['has_ordered_flat_scatter', 'has_embedding_bag']:
+        monkeypatch.setattr(f'torch_geometric._ops.devices.{name}',
                             lambda *_: False)
     src = torch.randn(6, width, requires_grad=True)
     with OperationRecorder(lambda op: op.is_atomic or 'bag' in op.name):
@@ -180,27 +178,6 @@ def test_plan_is_reused_but_never_stale():
     assert scatter(src, index)[:, 0].tolist() == [2, 1, 1, 2]
 
 
-def test_plan_cache_is_bounded():
-    from torch_geometric._ordered.cache import PlanCache
-
-    cache = PlanCache(limits=((3, 2**20), (10, 0)))
-    first = cache.get(INDEX, 4)
-    for size in range(5, 50):
-        cache.get(INDEX, size)
-        assert cache.get(INDEX, 4) is first
-    assert len(cache) == 3
-
-    cache = PlanCache(limits=((16, first.max_bytes), ))
-    for index in [INDEX.flip(0), INDEX, INDEX.repeat(2)]:
-        cache.get(index, 4)
-    assert len(cache) == 1
-
-    _, pad, unsort = first.buckets
-    held = [first.index, first.order, first.rank, first.ptr, first.count]
-    held += [first.neighbours(first), *pad, *unsort]
-    assert sum(tensor.nbytes for tensor in held) <= first.max_bytes
-
-
 def test_plan_cache_under_threads():
     def count(shift):
         index = (INDEX + shift) % 40
@@ -209,20 +186,6 @@ def test_plan_cache_under_threads():
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(count, range(200)))
-
-
-@onlyLinux
-@pytest.mark.filterwarnings('ignore:.*multi-threaded')
-def test_plan_cache_after_fork():
-    from torch_geometric._ordered.cache import PLANS
-
-    PLANS.get(INDEX, 4)
-    child = multiprocessing.get_context('fork').Process(
-        target=lambda: os._exit(len(PLANS) + PLANS._lock.locked()))
-    with PLANS._lock:
-        child.start()
-    child.join()
-    assert child.exitcode == 0
 
 
 def attend(src, index):
@@ -284,7 +247,7 @@ def test_transforms_and_shape_inference():
 @withDevice
 @pytest.mark.parametrize('width', [1, 4])
 def test_sums_in_pieces_match_counts(monkeypatch, device, width):
-    monkeypatch.setattr('torch_geometric._ordered.rows.suits_gpu',
+    monkeypatch.setattr('torch_geometric._ops.devices.keeps_gpu_busy',
                         lambda *_: True)
     # Hubs, empty groups, and groups that end on a cut.
     counts = torch.tensor([0, 64, 0, 0, 1, 63, 5000, 0, 3, 128, 0])

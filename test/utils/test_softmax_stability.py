@@ -1,11 +1,23 @@
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from torch_geometric.testing import withDevice
-from torch_geometric.testing.recorder import OperationRecorder
 from torch_geometric.utils import softmax
 
 INF = float('inf')
+
+
+class SummedTypes(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.dtypes = set()
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        if func.overloadpacket.__name__.startswith(
+            ('scatter_add', 'index_add', 'segment_', 'softmax_csr')):
+            self.dtypes.add(args[0].dtype)
+        return func(*args, **kwargs or {})
 
 
 def groups(form, counts, device):
@@ -44,7 +56,7 @@ def test_softmax_keeps_a_real_nan_in_its_group(device, form):
 def test_softmax_accumulates_in_float32(device, form, dtype):
     # The sum, 2**17, is past float16's range and bfloat16's precision.
     src = torch.zeros(2**17, 2, dtype=dtype, device=device, requires_grad=True)
-    with OperationRecorder() as recorder:
+    with SummedTypes() as sums:
         out = softmax(src, **groups(form, [2**17], device))
         out.backward(torch.ones_like(out))
 
@@ -53,9 +65,7 @@ def test_softmax_accumulates_in_float32(device, form, dtype):
     assert src.grad.unique().tolist() == [0]
 
     # The CPU widens some sums by itself, and CUDA does not.
-    sums = recorder.named('scatter_add', 'index_add', 'segment_reduce',
-                          'segment_sum_csr', 'softmax_csr')
-    assert {op.inputs[0][0] for op in sums} == {torch.float32}
+    assert sums.dtypes == {torch.float32}
 
 
 @withDevice

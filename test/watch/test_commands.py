@@ -112,7 +112,7 @@ def test_doctor_on_a_sound_installation(cli, root):
     assert report['base'] == '2.8.1'
     assert set(report['patches']) == {
         path.stem
-        for path in (root / 'patches').glob('*.patch')
+        for path in (root / 'patches').rglob('*.patch')
     }
 
 

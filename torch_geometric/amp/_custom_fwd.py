@@ -6,9 +6,13 @@ import torch
 from torch import Tensor
 from torch.autograd.function import FunctionCtx
 
+from torch_geometric._float32 import (
+    COMMON_DEVICE_TYPES,
+    has_autocast,
+    keep_scriptable,
+)
+from torch_geometric._runtime import store_autocast, stored_autocast
 from torch_geometric.amp._arguments import find_tensors, map_tensors
-
-_COMMON_DEVICE_TYPES = ('cuda', 'mps', 'xpu', 'cpu')
 
 
 def custom_fwd(
@@ -88,27 +92,15 @@ def custom_bwd(bwd: Callable | None = None) -> Callable:
             raise RuntimeError("'custom_bwd' needs a 'forward(ctx, ...)' that "
                                "is decorated with 'torch_geometric.amp."
                                "custom_fwd'")
-        with torch.autocast(ctx._autocast_device_type, dtype=ctx._dtype,
-                            enabled=ctx._fwd_used_autocast):
+        with torch.autocast(ctx._autocast_device_type, *stored_autocast(ctx)):
             return bwd(ctx, *grads)
 
     return wrapper
 
 
-def keep_scriptable(wrapper: Callable, function: Callable) -> Callable:
-    r"""Lets TorchScript compile the plain function in place of the wrapper."""
-    wrapper.__dict__['__prepare_scriptable__'] = lambda: function
-    return wrapper
-
-
-def has_autocast(device_type: str) -> bool:
-    return (device_type in _COMMON_DEVICE_TYPES
-            or torch.amp.is_autocast_available(device_type))
-
-
 def _device_types(tensors: list[Tensor]) -> list[str]:
     if not tensors:  # The body may reach any device through its parameters.
-        return list(_COMMON_DEVICE_TYPES)
+        return list(COMMON_DEVICE_TYPES)
     found: list[str] = []
     for tensor in tensors:
         device_type = tensor.device.type
@@ -119,9 +111,7 @@ def _device_types(tensors: list[Tensor]) -> list[str]:
 
 def _remember_autocast(ctx: Any, device_type: str, enabled: bool) -> None:
     ctx._autocast_device_type = device_type
-    # Under PyTorch's names, so that its own `custom_bwd` works too.
-    ctx._dtype = torch.get_autocast_dtype(device_type)
-    ctx._fwd_used_autocast = enabled
+    store_autocast(ctx, torch.get_autocast_dtype(device_type), enabled)
 
 
 def _call_without_autocast(device_types: list[str], function: Callable,

@@ -1,14 +1,15 @@
 import torch
 from torch import Tensor
-from torch.amp.grad_scaler import OptState
 from torch.optim import Optimizer
+
+from torch_geometric._runtime import ScalerSteps, stored_values
 
 # MPS lacks PyTorch's scaling kernels before 2.8. The CPU takes the same route
 # as MPS, so that it is tested on every machine.
 _HOST_SCALED = ('cpu', 'mps')
 
 
-class GradScaler(torch.amp.GradScaler):
+class GradScaler(ScalerSteps):
     r"""A :class:`torch.amp.GradScaler` that follows the device of the loss and
     never uses :obj:`torch.float64`, which MPS lacks.
     It takes the same steps as PyTorch's, and either loads the other's
@@ -49,30 +50,17 @@ class GradScaler(torch.amp.GradScaler):
 
     def unscale_(self, optimizer: Optimizer) -> None:
         r"""Divides the gradients of :obj:`optimizer` by the scale."""
-        if self._enabled and self._scale is not None:
-            state = self._per_optimizer_states[id(optimizer)]
-            if state['stage'] is OptState.READY:
-                # A correctly rounded float32 reciprocal equals the float64
-                # one, rounded to float32.
-                state['found_inf_per_device'] = self._unscale_grads_(
-                    optimizer, self._scale.reciprocal(),
-                    torch.zeros_like(self._scale), False)
-                state['stage'] = OptState.UNSCALED
-                return
-        super().unscale_(optimizer)  # Does nothing, or names the misuse.
+        # A correctly rounded float32 reciprocal equals the float64 one,
+        # rounded to float32.
+        if not self._unscale_in_float32(optimizer):
+            super().unscale_(optimizer)  # Does nothing, or names the misuse.
 
-    def _lazy_init_scale_growth_tracker(self, dev: torch.device) -> None:
-        self._device = dev.type
-        home = torch.device('cpu') if dev.type in _HOST_SCALED else dev
-        super()._lazy_init_scale_growth_tracker(home)
+    def _scales_on_host(self, device_type: str) -> bool:
+        return device_type in _HOST_SCALED
 
-    def _unscale_grads_(self, optimizer: Optimizer, inv_scale: Tensor,
-                        found_inf: Tensor,
-                        allow_fp16: bool) -> dict[torch.device, Tensor]:
-        if self._device not in _HOST_SCALED:
-            return super()._unscale_grads_(optimizer, inv_scale, found_inf,
-                                           allow_fp16)
-
+    def _unscale_on_host(self, optimizer: Optimizer, inv_scale: Tensor,
+                         found_inf: Tensor,
+                         allow_fp16: bool) -> dict[torch.device, Tensor]:
         grads = [
             param.grad for group in optimizer.param_groups
             for param in group['params'] if param.grad is not None
@@ -88,7 +76,7 @@ class GradScaler(torch.amp.GradScaler):
             for grad in grads:
                 if grad.is_sparse and grad.dtype == torch.float16:
                     grad = grad.coalesce()  # Its sums may be what overflows.
-                values = grad._values() if grad.is_sparse else grad
+                values = stored_values(grad) if grad.is_sparse else grad
                 finite.setdefault(grad.device,
                                   []).append(values.isfinite().all())
                 values.mul_(factor)

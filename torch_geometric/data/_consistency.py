@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torch_geometric._check_switch import caution, checks_are_on, refuse
+from torch_geometric._checks import caution, checks_are_on, refuse
 from torch_geometric.data.storage import N_KEYS
 
 

@@ -3,12 +3,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torch_geometric._runtime import add_to_each
+
 
 def add_offsets(values: list[Tensor], offsets: Tensor) -> list[Tensor]:
     if (offsets.dim() == 1 and offsets.dtype == torch.long and all(
             type(x) is Tensor and x.dtype == torch.long and not x.is_nested
             for x in values)):
-        return list(torch._foreach_add(values, offsets.tolist()))
+        return add_to_each(values, offsets.tolist())
     return [x + offsets[i].to(x.device) for i, x in enumerate(values)]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_geometric._check_switch import checks_are_on, with_way_out
+from torch_geometric._checks import checks_are_on, with_way_out
 from torch_geometric.data._consistency import as_plain
 from torch_geometric.data.storage import EdgeStorage, NodeStorage
 

@@ -10,6 +10,7 @@ from torch.fx import GraphModule, Node, Tracer
 from torch.fx.node import map_aggregate
 
 from torch_geometric import corrections
+from torch_geometric._runtime import set_tracer
 
 _DROPOUTS = (F.dropout, F.dropout1d, F.dropout2d, F.dropout3d, F.alpha_dropout,
              F.feature_alpha_dropout)
@@ -110,7 +111,7 @@ def restore_training(model: GraphModule) -> None:
             current_mode, (flag, model.training, corrections._result_mode()))
     for node in marked:
         node.update_kwarg('training', mode)
-    graph._tracer_cls = model._tracer_cls = ModeTracer
+    set_tracer(model, ModeTracer)
 
 
 def current_mode(training: bool, traced: bool, result_mode: str) -> bool:

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+
+from torch_geometric._runtime import DispatchMode, Overload, leaves, run_inside
 
 # Their CUDA or MPS kernels add, or pick a winner, with atomics.
 _ATOMIC = frozenset({
@@ -45,8 +45,9 @@ class Operation(NamedTuple):
         return any(dtype == torch.float64 for dtype, _ in self.outputs)
 
 
-class OperationRecorder(TorchDispatchMode):
-    r"""Records each operation in :attr:`operations` while it is active.
+class OperationRecorder(DispatchMode):
+    r"""Records each operation in :attr:`operations` while it is active. One
+    that PyG has registered comes after those that its kernel calls.
 
     Args:
         refuse (callable, optional): Raises a :class:`RuntimeError` at the
@@ -65,10 +66,10 @@ class OperationRecorder(TorchDispatchMode):
     def named(self, *names: str) -> list[Operation]:
         return [op for op in self.operations if op.name in names]
 
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (),
+    def __torch_dispatch__(self, func: Overload, types: Any, args: Any = (),
                            kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        out = func(*args, **kwargs)
+        out = run_inside(self, func, args, kwargs)
 
         name = func.overloadpacket.__name__.rstrip('_')
         accumulates = name in _ATOMIC
@@ -77,7 +78,7 @@ class OperationRecorder(TorchDispatchMode):
         # Integers add up to the same value in any order.
         is_atomic = accumulates and args[0].is_floating_point()
 
-        operation = Operation(name, list(_describe((args, kwargs))),
+        operation = Operation(name, list(_describe([*args, *kwargs.values()])),
                               list(_describe(out)), is_atomic)
         self.operations.append(operation)
         if self.refuse is not None and self.refuse(operation):
@@ -86,6 +87,6 @@ class OperationRecorder(TorchDispatchMode):
 
 
 def _describe(values: Any) -> Iterator[tuple[torch.dtype, torch.Size]]:
-    for value in tree_leaves(values):
+    for value in leaves(values):
         if isinstance(value, Tensor):
             yield value.dtype, value.shape

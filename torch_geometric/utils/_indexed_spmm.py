@@ -1,26 +1,15 @@
 r"""Sparse products that PyTorch's own kernels refuse, or leave unordered."""
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from torch_geometric._compile import is_compiling
-from torch_geometric._half import is_half
-from torch_geometric._ordered import gather
-from torch_geometric._ordered.cache import PLANS
-from torch_geometric._ordered.dispatch import runs_eagerly
-from torch_geometric._ordered.edges import Edges
-from torch_geometric._ordered.kernels import has_embedding_bag
-from torch_geometric._ordered.views import standalone
-from torch_geometric.amp._custom_fwd import has_autocast
+from torch_geometric._float32 import is_autocast
+from torch_geometric._numerics import is_half
+from torch_geometric._ops import gather, indexed_product
+from torch_geometric._runtime import is_eager, standalone
 from torch_geometric.edge_index import EdgeIndex
 from torch_geometric.index import ptr2index
 from torch_geometric.typing import SparseTensor
 from torch_geometric.utils._scatter import scatter
-from torch_geometric.utils._sparse_extreme import (
-    has_extreme_kernel,
-    sparse_extreme,
-)
 from torch_geometric.utils.sparse import is_torch_sparse_tensor, to_edge_index
 
 
@@ -28,12 +17,12 @@ def needs_indexing(x: Tensor) -> bool:
     r"""Whether a product with :obj:`x` is in half precision, or has to be
     ordered.
     """
-    device = x.device.type
     return (is_half(x) or torch.are_deterministic_algorithms_enabled()
-            or (has_autocast(device) and torch.is_autocast_enabled(device)))
+            or is_autocast(x))
 
 
-def indexed_spmm(src: Any, other: Tensor, reduce: str) -> Tensor | None:
+def indexed_spmm(src: Tensor | SparseTensor, other: Tensor,
+                 reduce: str) -> Tensor | None:
     r"""Returns :obj:`src @ other`, or :obj:`None` where PyTorch's will do."""
     if isinstance(src, EdgeIndex):
         return indexed_matmul(src, other, None, reduce, transpose=False)
@@ -77,7 +66,7 @@ def indexed_matmul(src: EdgeIndex, other: Tensor, weight: Tensor | None,
 
 
 def _is_eager_matrix(x: Tensor) -> bool:
-    return not is_compiling() and runs_eagerly(x) and x.dim() >= 2
+    return is_eager(x) and x.dim() >= 2
 
 
 def _is_refused(src: Tensor, other: Tensor, reduce: str) -> bool:
@@ -92,17 +81,8 @@ def _product(row: Tensor, col: Tensor, weight: Tensor | None, size: int,
     x = other.movedim(-2, 0)
     weight = None if weight is None else weight.unsqueeze(1)
 
-    # Both kernels take passes over all rows, and messages do not.
-    is_dense = not x.is_cpu or 4 * row.numel() >= size
-    if (is_dense and reduce in ('sum', 'add', 'mean')
-            and x.is_floating_point() and has_embedding_bag(x)
-            and row.numel() * x.numel() > 0):
-        edges = Edges(PLANS.get(col, x.size(0)), PLANS.get(row, size),
-                      reduce == 'mean')
-        out = edges.aggregate(x.flatten(1).unsqueeze(1), weight)
-    elif is_dense and has_extreme_kernel(x, row, weight, reduce):
-        out = sparse_extreme(x.flatten(1), row, col, weight, size, reduce)
-    else:
+    out = indexed_product(row, col, weight, size, x.flatten(1), reduce)
+    if out is None:
         messages = gather(x.flatten(1), 0, col)
         messages = messages if weight is None else messages * weight
         out = scatter(messages, row, 0, size, reduce)

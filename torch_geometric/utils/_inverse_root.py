@@ -1,8 +1,8 @@
 import torch
 from torch import Tensor
 
-from torch_geometric._check_switch import caution
-from torch_geometric._ordered.dispatch import runs_eagerly
+from torch_geometric._checks import caution
+from torch_geometric._runtime import is_eager
 
 
 def inverse_root(deg: Tensor) -> Tensor:
@@ -15,10 +15,10 @@ def inverse_root(deg: Tensor) -> Tensor:
                                1.0).pow(-0.5).masked_fill(is_zero, 0.0)
     if not torch.jit.is_scripting():
         # Elsewhere, looking would wait for the device.
-        if runs_eagerly(deg) and deg.is_cpu and deg.numel() > 0:
+        if is_eager(deg) and deg.is_cpu and deg.numel() > 0:
             if _is_positive(deg):
                 return deg.pow(-0.5)
-    return torch.where(deg <= 0, float('inf'), deg).pow(-0.5)
+    return torch.where(deg <= 0, float('inf'), deg).rsqrt()
 
 
 def _is_positive(deg: Tensor) -> bool:

@@ -4,7 +4,6 @@ import torch
 from torch_geometric.nn import GPSConv, GraphSAGE, aggr
 from torch_geometric.nn.aggr.utils import MultiheadAttentionBlock
 from torch_geometric.testing import onlyCUDA, withDevice
-from torch_geometric.testing.recorder import OperationRecorder
 
 LAYERS = {
     'set_transformer': lambda: aggr.SetTransformerAggregation(8, 2, heads=2),
@@ -26,13 +25,14 @@ def run(layer, device='cpu'):
 @withDevice
 @pytest.mark.parametrize('name', LAYERS)
 @pytest.mark.parametrize('mode', [torch.no_grad, torch.inference_mode])
-def test_eval_avoids_the_fast_path_and_equals_train(device, name, mode):
+def test_eval_avoids_the_fast_path_and_equals_train(monkeypatch, device, name,
+                                                    mode):
     layer = LAYERS[name]().to(device)
     expected = run(layer, device)
-    # A dispatch mode does not turn the fast path off by itself.
-    with mode(), OperationRecorder() as recorder:
+    monkeypatch.setattr(torch, '_native_multi_head_attention',
+                        lambda *args: pytest.fail('The fast path ran'))
+    with mode():
         out = run(layer.eval(), device)
-    assert recorder.named('_native_multi_head_attention') == []
     torch.testing.assert_close(out, expected)
 
 

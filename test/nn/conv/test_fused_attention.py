@@ -1,4 +1,5 @@
 import functools
+import types
 
 import pytest
 import torch
@@ -27,12 +28,11 @@ def fuse(monkeypatch):
 @pytest.fixture(params=['cpu', 'blocks'])
 def kernels(request, monkeypatch):
     if request.param == 'blocks':  # What other devices and large graphs run.
-        from torch_geometric._ordered import additive, products, rows
-        monkeypatch.setattr(products, 'has_shortcuts', lambda x: False)
-        monkeypatch.setattr(rows, 'suits_gpu', lambda *_: True)
+        from torch_geometric._ops import devices, rows
+        monkeypatch.setattr(devices, 'has_sampled_products', lambda x: False)
+        monkeypatch.setattr(devices, 'keeps_gpu_busy', lambda *_: True)
+        monkeypatch.setattr(devices, 'edges_per_block', lambda x: 5)
         monkeypatch.setattr(rows, 'PIECE', 3)
-        for module in [additive, products]:
-            monkeypatch.setattr(module, 'block_size', lambda x: 5)
 
 
 def graph(sources=N, targets=N, edges=E):
@@ -225,9 +225,7 @@ def test_a_nan_stays_in_its_head_and_its_neighbours():
 
 
 def test_kernels_do_not_depend_on_the_threads():
-    from torch_geometric._ordered.additive import additive_scores
-    from torch_geometric._ordered.edges import Edges
-    from torch_geometric._ordered.plan import Plan
+    from torch_geometric._ops import Edges
 
     index = (torch.rand(2, 40_001)**3 * 1001).long()
     inputs = [
@@ -238,8 +236,8 @@ def test_kernels_do_not_depend_on_the_threads():
 
     def run(threads):
         torch.set_num_threads(threads)
-        edges = Edges(Plan(index[0], 1001), Plan(index[1], 1001), mean=True)
-        scores = additive_scores(edges, 0.2, *inputs) + edges.dot(*inputs[:2])
+        edges = Edges.between(index[0], 1001, index[1], 1001, mean=True)
+        scores = edges.additive_scores(0.2, *inputs) + edges.dot(*inputs[:2])
         out = edges.aggregate(inputs[0], edges.softmax(scores))
         return out, torch.autograd.grad(out, inputs, grad)
 
@@ -252,7 +250,7 @@ def test_kernels_do_not_depend_on_the_threads():
 
 @pytest.mark.parametrize('cls', ATTENTION)
 def test_the_default_of_cuda_on_the_host(cls, fuse, monkeypatch):
-    from torch_geometric.nn.conv import _fused_dispatch as dispatch
+    from torch_geometric._ops import paths
 
     conv, x, edge_index = cls(F, 8, H).double(), leaf(N, F), graph()
 
@@ -264,11 +262,15 @@ def test_the_default_of_cuda_on_the_host(cls, fuse, monkeypatch):
         return is_fused, (out, torch.autograd.grad(out.sin().sum(), x))
 
     fuse(None)
-    is_edges = property(lambda x: x.dim() == 2 and x.dtype == torch.long)
-    monkeypatch.setattr(torch.Tensor, 'is_cuda', is_edges)
-    monkeypatch.setattr(dispatch, '_MIN_ELEMENTS_ON_CUDA', 1)
+    on_cuda = types.SimpleNamespace(is_cpu=False, is_cuda=True)
+    monkeypatch.setattr(torch.version, 'hip', None)
+    for name in ['why_no_gain', 'edges_to_pay_for_sorting']:
+        method = getattr(paths.Workload, name)
+        monkeypatch.setattr(paths.Workload, name,
+                            lambda self, _, ask=method: ask(self, on_cuda))
+    monkeypatch.setattr(paths, 'MIN_ELEMENTS_ON_CUDA', 1)
     was_fused, plain = step()
-    monkeypatch.setattr(dispatch, '_MIN_EDGES_ON_CUDA', 1)
+    monkeypatch.setattr(paths, 'MIN_EDGES_ON_CUDA', 1)
     is_fused, fused = step()
 
     assert is_fused and not was_fused

@@ -301,7 +301,9 @@ def test_script_compile_and_pickle():
     (1, N, ValueError, "invalid 'dim_size'"),
     (1, 2**32, ValueError, "invalid 'dim_size'"),
 ])
-def test_a_bad_index_gets_the_familiar_error(row, value, error, match):
+def test_a_bad_index_gets_the_familiar_error(monkeypatch, row, value, error,
+                                             match):
+    monkeypatch.setenv('PYG_CHECK_INPUTS', '0')  # That leaves this check on.
     edge_index = graph()
     edge_index[row, 5] = value
     with pytest.raises(error, match=match):
@@ -319,7 +321,7 @@ def test_an_edit_never_meets_a_stale_plan():
 def test_distinct_batches_leave_no_plans_behind():
     import gc
 
-    from torch_geometric._ordered.plan import Plan
+    from torch_geometric._ops.plan import Plan
 
     def count():
         return sum(type(item) is Plan for item in gc.get_objects())

@@ -102,11 +102,10 @@ def test_edge_features_wider_than_a_head(fuse):
 def test_a_graph_of_mostly_isolated_nodes_is_not_fused(monkeypatch, name,
                                                        flag):
     for suffix in ('', '_WITH_HEADS', '_IF_NARROW'):
-        monkeypatch.setattr(
-            f'torch_geometric.nn.conv._fused_dispatch._MIN_ELEMENTS{suffix}',
-            0)
+        monkeypatch.setattr(f'torch_geometric._ops.paths.MIN_ELEMENTS{suffix}',
+                            0)
     fused = []
-    monkeypatch.setattr('torch_geometric.nn.conv._fused_dispatch.standalone',
+    monkeypatch.setattr('torch_geometric.nn.conv.fusion.dispatch.standalone',
                         lambda out: fused.append(out) or out)
     conv = {
         'gat': lambda: nn.GATConv(16, 16, add_self_loops=False),

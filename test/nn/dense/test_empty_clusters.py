@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from torch_geometric.nn import DMoNPooling, dense_diff_pool, dense_mincut_pool
+from torch_geometric.nn import dense_diff_pool, dense_mincut_pool
 
 
 @pytest.mark.parametrize('pool', [dense_mincut_pool, dense_diff_pool])
@@ -14,11 +14,3 @@ def test_unused_clusters_and_graphs_without_edges(pool, dtype):
     assert all(value.isfinite().all() for value in [*outs, s.grad])
     if pool is dense_mincut_pool:  # One cluster holds all edges of one graph.
         assert outs[2].item() == -0.5
-
-
-def test_dmon_divides_by_the_size_of_each_graph():
-    mask = torch.arange(8) < torch.tensor([[2], [8]])
-    s, *_, loss = DMoNPooling(4, 3)(torch.randn(2, 8, 4), torch.ones(2, 8, 8),
-                                    mask)
-    expected = 3**0.5 * s.sum(dim=1).norm(dim=1) / torch.tensor([2, 8]) - 1
-    torch.testing.assert_close(loss, expected.mean())

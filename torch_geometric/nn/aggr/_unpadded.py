@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from torch_geometric import corrections
-from torch_geometric._ordered import gather
-from torch_geometric._ordered.dispatch import runs_eagerly
-from torch_geometric.amp._guard import as_autocast_input
+from torch_geometric._float32 import as_autocast_input
+from torch_geometric._ops import gather
+from torch_geometric._runtime import is_eager
 from torch_geometric.nn.aggr.base import Aggregation
 
 
@@ -49,7 +49,7 @@ class SequenceAggregation(Aggregation):
 
 
 def _is_uneven(index: Tensor, size: Optional[int]) -> bool:
-    if not runs_eagerly(index) or index.numel() == 0 or int(index.min()) < 0:
+    if not is_eager(index) or index.numel() == 0 or int(index.min()) < 0:
         return False
     count = index.bincount(minlength=int(size or 0))
     return bool((count != count[0]).any())

@@ -8,7 +8,6 @@ from typing import Optional, Union
 import torch
 from torch import Tensor
 
-from torch_geometric import corrections
 from torch_geometric.typing import SparseTensor
 from torch_geometric.utils import (
     add_self_loops,
@@ -20,33 +19,25 @@ from torch_geometric.utils import (
 
 FillValue = Union[float, Tensor, str]
 
-_VALUES_COUNT = corrections._Change(
-    "Graph attention with 'edge_dim' takes the scalar values of a sparse "
-    "matrix as its edge features")
-
 
 def split_torch_sparse(
     adj_t: Tensor,
     edge_attr: Optional[Tensor],
-    edge_dim: Optional[int],
+    takes_scalars: bool,
     self_loops: bool,
     fill_value: FillValue,
-    result_mode: str,
 ) -> tuple[Tensor, Optional[Tensor]]:
     r"""Returns the structure of :obj:`adj_t`, and a row of features for each
     of its entries. The features are :obj:`edge_attr`, in the order in which
     :obj:`adj_t` stores its entries, or else the values of :obj:`adj_t`.
     """
     is_coo = adj_t.layout == torch.sparse_coo
-    if is_coo and edge_attr is not None:
-        entries = adj_t._indices()  # Coalescing would change their order.
-    elif is_coo:
-        adj_t = adj_t.coalesce()
-        entries = adj_t.indices()
-    else:
-        entries, _ = to_edge_index(adj_t)
-    if edge_attr is None:
-        edge_attr = _as_features(adj_t.values(), edge_dim, result_mode)
+    if is_coo and not adj_t.is_coalesced():
+        # Coalescing would change the order that `edge_attr` follows.
+        adj_t = adj_t.coalesce() if edge_attr is None else adj_t.clone()
+    entries, values = to_edge_index(adj_t)
+    if edge_attr is None and (takes_scalars or values.dim() > 1):
+        edge_attr = values
 
     size = (adj_t.size(0), adj_t.size(1))
     entries, edge_attr = _prepare(entries, edge_attr, size, self_loops,
@@ -59,34 +50,20 @@ def split_torch_sparse(
 def split_sparse_tensor(
     adj_t: SparseTensor,
     edge_attr: Optional[Tensor],
-    edge_dim: Optional[int],
+    takes_scalars: bool,
     self_loops: bool,
     fill_value: FillValue,
-    result_mode: str,
 ) -> tuple[SparseTensor, Optional[Tensor]]:
     r"""As :func:`split_torch_sparse`, for :obj:`torch_sparse`."""
     row, col, values = adj_t.coo()
     if edge_attr is None and values is not None:
-        edge_attr = _as_features(values, edge_dim, result_mode)
+        edge_attr = values if takes_scalars or values.dim() > 1 else None
 
     size = (adj_t.size(0), adj_t.size(1))
     entries, edge_attr = _prepare(torch.stack([row, col]), edge_attr, size,
                                   self_loops, fill_value)
     return SparseTensor(row=entries[0], col=entries[1], sparse_sizes=size,
                         is_sorted=True), edge_attr
-
-
-def _as_features(values: Tensor, edge_dim: Optional[int],
-                 result_mode: str) -> Optional[Tensor]:
-    if values.dim() > 1:
-        return values
-    # Scalar values are mere placeholders to a layer that expects vectors.
-    if result_mode == 'stock' or (edge_dim is not None and edge_dim > 1):
-        return None
-    if not torch.jit.is_scripting():
-        if _VALUES_COUNT.is_unreported(result_mode):
-            _VALUES_COUNT.report()
-    return values
 
 
 def _prepare(

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric import corrections, is_compiling
+from torch_geometric._runtime import constant_when_compiled
 from torch_geometric.typing import SparseTensor, torch_sparse
 from torch_geometric.utils import (
     add_self_loops,
@@ -55,14 +56,10 @@ def report_loops(mode: str, edges: Any, weight: Any, num_nodes: Any,
                 _IMPROVED.report()
 
 
+@constant_when_compiled
 def _report_while_compiling(mode: str) -> None:
     if _IMPROVED.is_due(mode):  # Nearly each graph has a node without a loop.
         _IMPROVED.report()
-
-
-# As `torch.compiler.assume_constant_result`, which would import the compiler:
-# it runs the function as it traces, and breaks no graph.
-vars(_report_while_compiling)['_dynamo_marked_constant'] = True
 
 
 def _stand_in(adj_t: Tensor) -> Tensor:

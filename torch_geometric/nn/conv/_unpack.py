@@ -1,3 +1,4 @@
+r"""Reads a sparse matrix as the edges that it stands for."""
 from typing import Optional
 
 from torch import Tensor

@@ -1,11 +1,10 @@
 from collections.abc import Callable
-from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torch_geometric._half import widen
+from torch_geometric._numerics import widen
 
 
 def logistic_loss(logits: Tensor, label: bool) -> Tensor:
@@ -23,7 +22,7 @@ def probability_loss(p: Tensor, label: bool, eps: float) -> Tensor:
     return -torch.log((widen(p) if label else 1 - widen(p)) + eps).mean()
 
 
-def runs_as_written(owner: Any, method: Callable) -> bool:
+def runs_as_written(owner: object, method: Callable) -> bool:
     r"""Whether :obj:`owner` still has :obj:`method`, and not another."""
     bound = getattr(owner, method.__name__, None)
     return getattr(bound, '__func__', None) is method

@@ -1,18 +1,23 @@
 r"""Hands the batch vector to normalization that sits inside another module."""
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Protocol
 
-import torch
 from torch import Tensor
+from torch.nn import Module
 
 from torch_geometric import corrections
 from torch_geometric.nn.conv import EdgeConv, GINConv
 from torch_geometric.nn.models.mlp import MLP
+from torch_geometric.typing import Adj
 from torch_geometric.utils import is_sparse, to_edge_index
 
 
-def takes_batch(module: torch.nn.Module | None) -> bool:
+class _Owner(Protocol):
+    _corrected: bool | None
+
+
+def takes_batch(module: Module | None) -> bool:
     try:
         return 'batch' in inspect.signature(
             module.forward).parameters  # type: ignore
@@ -20,14 +25,14 @@ def takes_batch(module: torch.nn.Module | None) -> bool:
         return False
 
 
-def passes_batch(owner: Any) -> bool:
+def passes_batch(owner: _Owner) -> bool:
     corrections._warn(
         owner._corrected, f"'{type(owner).__name__}' does not give 'batch' to "
         f"its normalization, which then mixes the graphs of a batch")
     return bool(owner._corrected)
 
 
-def with_batch(owner: Any, conv: Any, batch: Any,
+def with_batch(owner: _Owner, conv: Module, batch: Tensor | None,
                batch_size: int | None) -> Callable:
     r"""Returns :obj:`conv`, such that its MLP normalizes each graph alone."""
     if (not isinstance(conv, (GINConv, EdgeConv))
@@ -35,7 +40,7 @@ def with_batch(owner: Any, conv: Any, batch: Any,
             or not conv.nn.supports_norm_batch or not passes_batch(owner)):
         return conv
 
-    def call(x: Tensor, edge_index: Any) -> Tensor:
+    def call(x: Tensor, edge_index: Adj) -> Tensor:
         rows = batch[:x.size(0)]
         if isinstance(conv, EdgeConv):  # Its MLP has a row for each edge.
             rows = batch[_sources(edge_index)]
@@ -46,6 +51,6 @@ def with_batch(owner: Any, conv: Any, batch: Any,
     return call
 
 
-def _sources(edge_index: Any) -> Tensor:
+def _sources(edge_index: Adj) -> Tensor:
     return (to_edge_index(edge_index)[0]
             if is_sparse(edge_index) else edge_index)[0]

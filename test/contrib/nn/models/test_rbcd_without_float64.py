@@ -4,11 +4,13 @@ import torch
 from torch_geometric.contrib.nn import GRBCDAttack, PRBCDAttack
 from torch_geometric.nn import GCN
 from torch_geometric.testing import withDevice
-from torch_geometric.testing.recorder import OperationRecorder
 
 
-def without_float64():
-    return OperationRecorder(refuse=lambda op: op.makes_float64)
+class without_float64(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        out = func(*args, **kwargs or {})
+        assert getattr(out, 'dtype', None) != torch.float64, func
+        return out
 
 
 @withDevice

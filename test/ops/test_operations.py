@@ -1,0 +1,206 @@
+"""Each operation on each back end, against dense maths in float64."""
+import pytest
+import torch
+import torch.nn.functional as F
+
+from torch_geometric import backend
+from torch_geometric._ops import edges, installed_backends, reduce
+from torch_geometric._ops.operation import Groups, Operation
+from torch_geometric.testing import withDevice
+
+N, M, E, H, C, D = 6, 5, 23, 2, 3, 4
+
+
+def extreme(T, rows, _):
+    hidden = rows[:, None].where(T[:, :, None] > 0, -torch.inf)
+    return hidden.amax(0).where(T.sum(0)[:, None] > 0, 0.0)
+
+
+def softmax(T, rows, slope):
+    weights = F.leaky_relu(rows, slope).exp()
+    return weights / (T @ T.t() @ weights)
+
+
+def scores(S, T, nodes, att, edge_attr, weight, slope):
+    z = torch.einsum('en,nhc->ehc', torch.cat([S, T], 1), nodes)
+    if edge_attr is not None:
+        z = z + (edge_attr @ weight.t()).view(E, H, C)
+    return (F.leaky_relu(z, slope) * att).sum(-1)
+
+
+def grads(S, T, grad, *terms):
+    with torch.enable_grad():
+        leaves = [x.detach().requires_grad_() for x in terms[:4]]
+        return torch.autograd.grad(scores(S, T, *leaves, terms[4]), leaves,
+                                   grad)
+
+
+TERMS = [(N + M, H, C), (1, H, C), (E, D), (H * C, D), 0.2]
+# The arguments after the groups, where a tuple is the shape of a tensor, and
+# the result from one-hot matrices of the sources and the targets.
+SAMPLES = [
+    (reduce.gather_rows, [(M, H, C)],
+     lambda T, x: torch.einsum('em,mhc->ehc', T, x)),
+    (reduce.sum_rows, [(E, 1)], lambda T, x: T.t() @ x),
+    (reduce.sum_rows, [(E, C)], lambda T, x: T.t() @ x),
+    (reduce.count_rows, [], lambda T: T.sum(0).long()),
+    (reduce.extreme_rows, [(E, C), 'amax'], extreme),
+    (reduce.extreme_rows, [(E, C), 'amin'],
+     lambda T, x, _: -extreme(T, -x, _)),
+    (reduce.softmax_rows, [(E, H), 1.0], softmax),
+    (reduce.softmax_rows, [(E, H), -0.5], softmax),
+    (reduce.softmax_grads, [(E, H), (E, H), (E, H), 0.2],
+     lambda T, g, w, x, s: w * (g - T @ T.t() @ (g * w)) * (
+         (x > 0) + s * (x <= 0).double())),
+    (edges.neighbor_sum, [(N, H, C), None],
+     lambda S, T, x, _: torch.einsum('em,en,nhc->mhc', T, S, x)),
+    (edges.neighbor_sum, [(N, H, C), (E, H)],
+     lambda S, T, x, w: torch.einsum('em,en,nhc,eh->mhc', T, S, x, w)),
+    (edges.edge_dot, [(N, H, C), (M, H, C)],
+     lambda S, T, j, i: torch.einsum('en,em,nhc,mhc->eh', S, T, j, i)),
+    (edges.edge_sum, [(N, H), (M, H)], lambda S, T, j, i: S @ j + T @ i),
+    (edges.additive_scores, [*TERMS[:2], None, None, -0.5], scores),
+    (edges.additive_scores, TERMS, scores),
+    (edges.additive_grads, [(E, H), *TERMS, True], grads),
+]  # yapf: disable
+withSample = pytest.mark.parametrize('operation, shapes, dense', SAMPLES,
+                                     ids=[row[0].name for row in SAMPLES])
+
+
+@pytest.fixture(params=installed_backends(), autouse=True)
+def kernels(request, monkeypatch):
+    monkeypatch.setattr(backend, 'kernels', request.param)
+    torch.manual_seed(0)
+
+
+def ends(operation, dtype=torch.int64, device='cpu', num_edges=E):
+    # Unsorted, with repeated edges and a last node that has none.
+    sizes = [N, M][-operation.num_groups:]
+    return [(torch.randint(size - 1, (num_edges, )).to(device, dtype), size)
+            for size in sizes]
+
+
+def values(operation, shapes, dtype=torch.float64, device='cpu'):
+    def make(shape):  # Not contiguous, as a compiler may hand it over.
+        x = torch.randn(shape[::-1]).permute(*reversed(range(len(shape))))
+        return x.to(device, dtype).requires_grad_(operation.is_differentiable)
+
+    return [make(x) if isinstance(x, tuple) else x for x in shapes]
+
+
+def with_grads(function, arguments):
+    out = function(*arguments)
+    inputs = [x for x in arguments if getattr(x, 'requires_grad', False)]
+    outs = list(out) if isinstance(out, tuple) else [out]
+    if inputs:
+        pull = torch.arange(out.numel()).cos().view(out.shape).to(out)
+        outs += torch.autograd.grad(out, inputs, pull)
+    return outs
+
+
+def test_each_registered_operation_has_a_sample():
+    assert {type(row[0]) for row in SAMPLES} == set(Operation.__subclasses__())
+
+
+def test_names_and_schemas_are_permanent():
+    one = 'Tensor index, SymInt size'
+    two = ('Tensor source, SymInt num_sources, Tensor target, '
+           'SymInt num_targets')
+    terms = ('Tensor nodes, Tensor att, Tensor? edge_attr, Tensor? weight, '
+             'float slope')
+    for name, arguments in {
+            'gather_rows': f'{one}, Tensor rows',
+            'sum_rows': f'{one}, Tensor rows',
+            'count_rows': one,
+            'extreme_rows': f'{one}, Tensor rows, str reduce',
+            'softmax_rows': f'{one}, Tensor rows, float slope',
+            'softmax_grads':
+            f'{one}, Tensor grad, Tensor weights, Tensor? rows, '
+            'float slope',
+            'neighbor_sum': f'{two}, Tensor x, Tensor? weight',
+            'edge_dot': f'{two}, Tensor x_j, Tensor x_i',
+            'edge_sum': f'{two}, Tensor x_j, Tensor x_i',
+            'additive_scores': f'{two}, {terms}',
+            'additive_grads':
+            f'{two}, Tensor grad, {terms}, bool for_edge_attr',
+    }.items():
+        schema = getattr(torch.ops.torch_geometric, name).default._schema
+        assert f'({arguments}, SymInt sort_from) ->' in str(schema)
+
+
+@withDevice
+@withSample
+@pytest.mark.parametrize('index_dtype', [torch.int64, torch.int32])
+@pytest.mark.parametrize('sort_from, is_compiled', [(0, False), (0, True),
+                                                    (E + 1, True)])
+def test_values_and_gradients(device, operation, shapes, dense, index_dtype,
+                              sort_from, is_compiled):
+    pairs = ends(operation, index_dtype, device)
+    groups = [Groups(*pair, sort_from, is_compiled) for pair in pairs]
+    given = values(operation, shapes, torch.float32, device)
+    outs = with_grads(lambda *args: operation(*groups, *args), given)
+
+    hots = [F.one_hot(i.cpu().long(), size).double() for i, size in pairs]
+    wide = [x.cpu().double() if torch.is_tensor(x) else x for x in given]
+    expected = with_grads(lambda *args: dense(*hots, *args), wide)
+    assert outs[0].is_contiguous()
+    for out, value in zip(outs, expected, strict=True):
+        value = value.float() if value.is_floating_point() else value
+        torch.testing.assert_close(out.cpu(), value)
+
+
+@withSample
+@pytest.mark.parametrize('sort_from, num_edges', [(0, E), (E + 1, E), (1, 0)])
+def test_opcheck(operation, shapes, dense, sort_from, num_edges):
+    shapes = [(num_edges, *x[1:]) if isinstance(x, tuple) and x[0] == E else x
+              for x in shapes]
+    pairs = ends(operation, num_edges=num_edges)
+    flat = [x for pair in pairs for x in pair]
+    torch.library.opcheck(operation.registered,
+                          (*flat, *values(operation, shapes), sort_from))
+
+
+@pytest.mark.parametrize(
+    'operation, shapes',
+    [row[:2] for row in SAMPLES if row[0].is_differentiable])
+@pytest.mark.parametrize('is_compiled', [False, True])
+def test_second_derivatives(operation, shapes, is_compiled):
+    groups = [Groups(*pair, 0, is_compiled) for pair in ends(operation)]
+    assert torch.autograd.gradgradcheck(
+        lambda *args: operation(*groups, *args).sin(),
+        values(operation, shapes), fast_mode=True)
+
+
+@withSample
+@pytest.mark.parametrize('bad', [-1, M])
+@pytest.mark.parametrize('sort_from', [0, E + 1])
+def test_a_bad_index_is_refused(operation, shapes, dense, bad, sort_from):
+    pairs = ends(operation)
+    pairs[-1][0][7] = bad
+    flat = [x for pair in pairs for x in pair]
+    with pytest.raises((IndexError, RuntimeError), match='out of'):
+        operation.registered(*flat, *values(operation, shapes), sort_from)
+
+
+@pytest.mark.parametrize('sort_from', [0, 9])
+def test_a_softmax_of_large_and_of_masked_scores(sort_from):
+    rows = torch.tensor([[1e4], [-torch.inf], [1e4], [-torch.inf], [-1e4]])
+    groups = Groups(torch.tensor([0, 1, 0, 1, 2]), 3, sort_from)
+    out = reduce.softmax_rows(groups, rows, 1.0)
+    assert out.view(-1).tolist() == [0.5, 0, 0.5, 0, 1]
+
+
+def test_sampled_products_get_sorted_and_distinct_columns(monkeypatch):
+    def checked(matrix, *args, **kwargs):
+        calls.append(
+            torch.sparse_csr_tensor(matrix.crow_indices(),
+                                    matrix.col_indices(), matrix.values(),
+                                    matrix.shape, check_invariants=True))
+        return sampled_addmm(matrix, *args, **kwargs)
+
+    calls, sampled_addmm = [], torch.sparse.sampled_addmm
+    monkeypatch.setattr(torch.sparse, 'sampled_addmm', checked)
+    monkeypatch.setattr(backend, 'kernels', 'reference')
+    groups = [Groups(*pair) for pair in ends(edges.edge_dot, num_edges=90)]
+    edges.edge_dot(*groups, torch.ones(N, H, C), torch.ones(M, H, C))
+    assert len(calls) == H

@@ -1,0 +1,84 @@
+import multiprocessing
+import os
+
+import pytest
+import torch
+
+from torch_geometric._ops.cache import PLANS, PlanCache
+from torch_geometric._ops.plan import Plan
+from torch_geometric.testing import onlyLinux
+
+INDEX = torch.tensor([3, 0, 3, 1, 3, 0])
+
+
+@pytest.mark.parametrize('size', [7, 2**16, 2**16 + 9])
+@pytest.mark.parametrize('is_sorted', [False, True])
+def test_a_plan_is_the_stable_sort(size, is_sorted):
+    torch.manual_seed(0)
+    index = torch.tensor([0, 2, 5, size - 1])[torch.randint(4, (300, ))]
+    index = index.sort().values if is_sorted else index
+    plan = Plan(index, size)
+    assert plan.order.tolist() == sorted(range(300),
+                                         key=index.tolist().__getitem__)
+    assert plan.count.tolist() == index.bincount(minlength=size).tolist()
+
+
+def test_the_pattern_holds_each_pair_once():
+    torch.manual_seed(0)
+    rows = Plan(torch.randint(4, (30, )) * 2, 8)
+    for _ in range(2):  # One plan of the rows meets other columns.
+        columns = Plan(torch.randint(3, (30, )), 3)
+        pairs = list(
+            zip(rows.index.tolist(), columns.index.tolist(), strict=True))
+        ptr, stored, entry = rows.pattern(columns)
+        entries = list(
+            zip(
+                torch.repeat_interleave(ptr.diff()).tolist(), stored.tolist(),
+                strict=True))
+        assert entries == sorted(set(pairs))
+        assert [entries[i] for i in entry] == pairs
+        assert rows.neighbors(columns).tolist() == [
+            column for _, column in sorted(pairs, key=lambda pair: pair[0])
+        ]
+
+
+@pytest.mark.parametrize('has_digest', [True, False])
+def test_a_plan_is_found_by_all_of_its_content(monkeypatch, has_digest):
+    monkeypatch.setattr(torch.Tensor, 'is_cpu', has_digest)  # Or as on a GPU.
+    cache, index = PlanCache(), (torch.arange(1000) // 2 % 7)[::2]
+    first = cache.get(index, 7)
+    assert cache.get(index.clone(), 7) is first
+    assert cache.get(index, 8).size == 8
+    index.numpy()[1] = 6  # The key samples other places.
+    assert cache.get(index, 7).index[1] == 6 and first.index[1] == 1
+
+
+def test_the_cache_is_bounded():
+    cache = PlanCache(limits=((3, 2**20), (10, 0)))
+    first = cache.get(INDEX, 4)
+    for size in range(5, 50):
+        cache.get(INDEX, size)
+        assert cache.get(INDEX, 4) is first
+    assert len(cache) == 3
+
+    cache = PlanCache(limits=((16, first.max_bytes), ))
+    for index in [INDEX.flip(0), INDEX, INDEX.repeat(2)]:
+        cache.get(index, 4)
+    assert len(cache) == 1
+
+    _, pad, unsort = first.buckets
+    held = [first.index, first.order, first.ptr, first.count, *pad, *unsort]
+    held += [first.neighbors(first), *first.pattern(first)]
+    assert sum(tensor.nbytes for tensor in held) <= first.max_bytes
+
+
+@onlyLinux
+@pytest.mark.filterwarnings('ignore:.*multi-threaded')
+def test_the_cache_after_fork():
+    PLANS.get(INDEX, 4)
+    child = multiprocessing.get_context('fork').Process(
+        target=lambda: os._exit(len(PLANS) + PLANS._lock.locked()))
+    with PLANS._lock:
+        child.start()
+    child.join()
+    assert child.exitcode == 0

@@ -1,0 +1,119 @@
+"""The rules of the architecture, read from the built package."""
+import ast
+import re
+from pathlib import Path
+
+import pytest
+import torch
+
+import pyg_stable
+import torch_geometric
+
+PACKAGE = Path(torch_geometric.__file__).parent
+OPS = 'torch_geometric._ops'
+
+
+def imports(path):
+    """Yields each imported module, and each name that is taken from one."""
+    package = ['torch_geometric', *path.relative_to(PACKAGE).parts[:-1]]
+    for node in ast.walk(ast.parse(path.read_text(encoding='utf-8'))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = package[:len(package) + 1 - node.level] * bool(node.level)
+            module = '.'.join([*start, *filter(None, [node.module])])
+            yield from (f'{module}.{alias.name}' for alias in node.names)
+
+
+def files(pattern):
+    return {
+        path.relative_to(PACKAGE).as_posix(): path
+        for path in PACKAGE.rglob('*.py')
+        if re.search(pattern, path.read_text(encoding='utf-8'))
+    }
+
+
+def test_nothing_reaches_beneath_the_operations():
+    offered = {
+        OPS, *(f'{OPS}.{name}' for name in torch_geometric._ops.__all__)
+    }
+    users = {
+        name: path
+        for name, path in files(r'\b_ops\b').items()
+        if not name.startswith(('_ops/', '_runtime'))
+    }
+    assert 'nn/conv/message_passing.py' in users
+    for name, path in users.items():
+        used = {module for module in imports(path) if module.startswith(OPS)}
+        used |= {
+            f'{OPS}.{attribute}'
+            for attribute in re.findall(r'(?<![\w.])_ops\.(\w+)',
+                                        path.read_text())
+        }
+        assert used <= offered, name
+    assert not files(r'torch\.ops\.torch_geometric')
+
+
+def test_one_function_picks_the_back_end():
+    backends = tuple(
+        f'{package}.'
+        for package in torch_geometric._ops.select.BACKENDS.values())
+    for name, path in files(r'\b_ops\b').items():
+        home = f"torch_geometric.{name.replace('/', '.')}"
+        for module in imports(path):
+            for backend in backends:
+                assert home.startswith(
+                    backend) or not f'{module}.'.startswith(backend), name
+    assert set(files(r'backend\.kernels')) == {'_ops/select.py'}
+    assert set(files(r'(?<!def )select_backend\(')) == {'_ops/operation.py'}
+
+
+def test_the_operations_know_no_layer():
+    for path in (PACKAGE / '_ops').rglob('*.py'):
+        assert not [
+            module for module in imports(path)
+            if re.match(r'torch_geometric\.(nn|utils|data|loader)\b', module)
+        ], path
+
+
+def private_uses(source):
+    owners = [
+        torch.ones(1), torch.nn.Identity(), torch.fx.Graph(),
+        torch.amp.GradScaler('cpu'), torch.ops.aten.add.Tensor
+    ]  # yapf: disable
+    names = {name for owner in owners for name in dir(owner)}
+    code = '\n'.join(line.partition('  # ')[0] for line in source.split('\n'))
+    return [
+        *re.findall(r'\btorch(?:\.\w+)*\._[a-zA-Z]\w*', code),
+        *re.findall(r'from torch\b[\w.]* import [^\n]*\b_[a-zA-Z]\w*', code),
+        *re.findall(r'torch\.fx\.experimental|\b_dynamo_\w+', code),
+        *(name
+          for name in re.findall(r'\.(_[a-z]\w*)', code) if name in names),
+    ]
+
+
+@pytest.mark.parametrize('source', [
+    'torch._C._is_tracing()',
+    'from torch import Tensor, _C',
+    'from torch.utils._pytree import tree_map',
+    'x._version',
+    'module._forward_hooks',
+])
+def test_the_scan_finds_private_names(source):
+    assert private_uses(source)
+
+
+def test_private_api_stands_in_one_module(root):
+    ours = [*(root / 'torch_geometric').rglob('*.py')]
+    ours += [
+        path for path in Path(pyg_stable.__file__).parent.rglob('*.py')
+        if '_fork' not in path.parts
+    ]
+    found = {
+        path.name: uses
+        for path in [*ours, *(root / 'patches').rglob('*.patch')]
+        if (uses := private_uses(path.read_text(encoding='utf-8')))
+    }
+    assert found.pop('_runtime.py')
+    # Upstream's own call, which the patch moves onto a copy.
+    assert found == {'keep-uncoalesced.patch': ['_coalesced_']}

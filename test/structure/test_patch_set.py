@@ -1,0 +1,42 @@
+"""What upstream, and the users of our make targets, can rely on."""
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tools.base import load_base
+from tools.export import names_in
+from tools.patch import load_patches
+from tools.patch_list import lines_to_review, patch_list
+
+
+@pytest.mark.parametrize('name', [
+    'performer-half-precision', 'softmax-stability', 'no-script-at-import',
+    'attention-fast-path', 'keep-real-errors', 'empty-set-attention',
+    'gat-sparse-edge-features', 'no-float64'
+])  # yapf: disable
+def test_a_founding_fix_is_one_small_patch(root, name):
+    patches = load_patches(root)
+    assert names_in(patches, name) == [name]
+    assert 0 < lines_to_review(root, patches, name) <= 200
+
+
+def test_each_name_of_the_first_release_can_be_exported(root):
+    listing = subprocess.run(
+        ['git', 'ls-tree', '--name-only', 'cb9362b', 'patches/'], cwd=root,
+        text=True, capture_output=True)
+    if listing.returncode != 0:
+        pytest.skip('needs the history in git')
+    names = [Path(path).stem for path in listing.stdout.split()]
+    patches = load_patches(root)
+    assert len(names) == 48 and all(names_in(patches, n) for n in names)
+
+
+def test_the_manual_shows_a_hunk_in_its_context(root):
+    page = patch_list(root, load_base())
+    section = page.partition('### group-argsort\n')[2].partition('\n### ')[0]
+    marks = {
+        line[0]
+        for line in section.partition('diff\n')[2].splitlines() if line
+    }
+    assert marks >= {' ', '-', '+', '@'}

@@ -1,0 +1,80 @@
+r"""The one cache of plans, shared by all layers and by backward."""
+import os
+import threading
+
+import numpy as np
+import torch
+import xxhash
+from torch import Tensor
+
+from torch_geometric._ops.plan import Plan
+from torch_geometric._runtime import as_array
+
+
+class PlanCache:
+    r"""Keeps the plans used last, and finds them by the index's content.
+
+    Identity would not do: layers build a new index at each call, and an edit
+    through NumPy leaves no trace on the tensor.
+
+    Args:
+        limits: Pairs of a number of plans and a number of bytes. The cache
+            stays within one of them: a few large plans for full graphs, or
+            many small ones for the relations of a heterogeneous graph.
+    """
+    def __init__(
+        self,
+        limits: tuple[tuple[int, int], ...] = ((16, 2**30), (256, 2**25)),
+    ) -> None:
+        self.limits = limits
+        self.reset()
+
+    def reset(self) -> None:
+        # A new lock, since a forked child may inherit one that is held.
+        self._lock = threading.Lock()
+        self._plans: dict[tuple, Plan] = {}  # The least recently used first.
+        self._bytes = 0
+
+    def __len__(self) -> int:
+        return len(self._plans)
+
+    def get(self, index: Tensor, size: int) -> Plan:
+        key = _key(index, size)
+        plan = self._plans.get(key)
+        if plan is None or not (index.is_cpu or plan.index.equal(index)):
+            plan = Plan(index, size)
+        if self._fits(1, plan.max_bytes):
+            self._keep(key, plan)
+        return plan
+
+    def _keep(self, key: tuple, plan: Plan) -> None:
+        with self._lock:
+            # Plans of one key are of one size.
+            if self._plans.pop(key, None) is None:
+                self._bytes += plan.max_bytes
+            self._plans[key] = plan
+            while not self._fits(len(self._plans), self._bytes):
+                oldest = self._plans.pop(next(iter(self._plans)))
+                self._bytes -= oldest.max_bytes
+
+    def _fits(self, num_plans: int, num_bytes: int) -> bool:
+        return any(num_plans <= max_plans and num_bytes <= max_bytes
+                   for max_plans, max_bytes in self.limits)
+
+
+def _key(index: Tensor, size: int) -> tuple:
+    r"""On the CPU it holds a 128-bit digest, which is a third of the cost of a
+    comparison. Elsewhere it holds samples, and the rest is compared.
+    """
+    key = (index.device, index.dtype, index.numel(), size)
+    if index.is_cpu:
+        values = np.ascontiguousarray(as_array(index))
+        return (*key, xxhash.xxh3_128_digest(values.data))
+    stream = torch.cuda.current_stream(index.device) if index.is_cuda else None
+    return (*key, stream, *index[::index.numel() // 32 + 1].tolist())
+
+
+PLANS = PlanCache()
+
+if hasattr(os, 'register_at_fork'):
+    os.register_at_fork(after_in_child=PLANS.reset)

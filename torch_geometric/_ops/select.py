@@ -1,0 +1,81 @@
+r"""Picks the back end that runs each call of an operation."""
+import functools
+import importlib
+from types import ModuleType
+
+from torch import Tensor
+
+import torch_geometric.backend
+from torch_geometric._ops import notes
+from torch_geometric._runtime import constant_when_compiled
+
+REFERENCE = 'reference'
+
+# The package of each back end, from the fastest down.
+BACKENDS = {
+    'triton': 'torch_geometric._ops.triton',
+    'native': 'torch_geometric._ops.native',
+    REFERENCE: 'torch_geometric._ops.reference',
+}
+
+
+def select_backend(operation: str, tensors: list[Tensor],
+                   is_compiled: bool = False) -> ModuleType:
+    r"""Returns the first back end that takes the call. The reference takes
+    each one, also where another back end was asked for.
+    """
+    chosen = torch_geometric.backend.kernels
+    refused: dict[str, str] = {}
+    require_chosen_backend()
+    for name, package in BACKENDS.items():
+        backend = _load(package)
+        if chosen is not None and name not in (chosen, REFERENCE):
+            reason = f"'backend.kernels' is '{chosen}'"
+        elif isinstance(backend, str):
+            reason = backend
+        elif not hasattr(backend, operation):
+            reason = f"it has no kernel for '{operation}'"
+        elif (reason := backend.why_refused(operation, tensors)) is None:
+            notes.note(notes.BACKEND, name, refused, None, is_compiled)
+            return backend
+        refused[name] = reason
+    raise NotImplementedError(f"No back end has a kernel for '{operation}'")
+
+
+def installed_backends() -> list[str]:
+    return [
+        name for name, package in BACKENDS.items()
+        if not isinstance(_load(package), str)
+    ]
+
+
+def require_chosen_backend() -> None:
+    r"""Raises if :obj:`backend.kernels` names none that can run."""
+    chosen = torch_geometric.backend.kernels
+    if chosen is None:
+        return
+    if not isinstance(chosen, str) or chosen not in BACKENDS:
+        raise ValueError(f"'torch_geometric.backend.kernels' must be None or "
+                         f"one of {sorted(BACKENDS)} (got {chosen!r})")
+    reason = _why_missing(chosen)
+    if reason:
+        raise ImportError(
+            f"'torch_geometric.backend.kernels' is '{chosen}', but {reason}. "
+            f"Set it to None, which chooses among the installed back ends, or "
+            f"to one of {installed_backends()}")
+
+
+@constant_when_compiled
+def _why_missing(name: str) -> str:
+    backend = _load(BACKENDS[name])
+    return backend if isinstance(backend, str) else ''
+
+
+@functools.cache
+def _load(package: str) -> ModuleType | str:
+    r"""Imports a back end at its first use, or says why it cannot."""
+    try:
+        return importlib.import_module(package)
+    except ImportError as error:
+        cause = '' if error.name == package else f' ({error})'
+        return f'it is not installed{cause}'

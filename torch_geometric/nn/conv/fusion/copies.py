@@ -1,0 +1,88 @@
+r"""The fused form of a message that is a weighted copy of the source."""
+import inspect
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from torch import Tensor
+
+from torch_geometric._ops import Edges
+from torch_geometric._runtime import holds_for_these_sizes
+from torch_geometric.nn.conv.fusion.markers import Method, fused_as
+
+if TYPE_CHECKING:
+    from torch_geometric.nn.conv import MessagePassing
+
+
+def weighted_copy(
+    features: str = 'x_j',
+    weight: str | None = None,
+) -> Callable[[Method], Method]:
+    r"""Declares that a :meth:`~MessagePassing.message` method returns the
+    source's features, times a weight for each edge if one is given.
+    A sum or mean of such messages runs as one ordered sparse product.
+    A subclass that overrides the method loses the declaration.
+
+    .. code-block:: python
+
+        class MyConv(MessagePassing):
+            @weighted_copy('x_j', weight='norm')
+            def message(self, x_j, norm):
+                return norm.view(-1, 1) * x_j
+
+    Args:
+        features (str, optional): The argument that holds the source's
+            features. (default: :obj:`"x_j"`)
+        weight (str, optional): The argument that holds the weights, or
+            :obj:`None` at run time. Its shape is :obj:`[num_edges]`, or
+            :obj:`[num_edges, heads]` for features of shape
+            :obj:`[num_nodes, heads, channels]`. (default: :obj:`None`)
+    """
+    if not isinstance(features, str) or not features.endswith('_j'):
+        raise ValueError(f"'features' must name an argument that ends in "
+                         f"'_j', as in \"@weighted_copy('x_j')\" (got "
+                         f"{features!r})")
+    if weight is not None and weight.endswith(('_i', '_j')):
+        raise ValueError(f"'weight' must name an argument with one value for "
+                         f"each edge, not each node (got {weight!r})")
+
+    def mark(method: Method) -> Method:
+        arguments = inspect.signature(method).parameters
+        for name in (features, weight):
+            if name is not None and name not in arguments:
+                raise ValueError(f"'{method.__qualname__}' has no argument "
+                                 f"{name!r}. Name one of "
+                                 f"{list(arguments)[1:]}")
+        return fused_as(_Copies(features, weight))(method)
+
+    return mark
+
+
+class _Copies:
+    def __init__(self, features: str, weight: str | None) -> None:
+        self.features, self.weight = features, weight
+
+    def __call__(self, layer: 'MessagePassing', edges: Edges, /,
+                 **arguments: Any) -> Tensor | None:
+        x = arguments[self.features]
+        weight = None if self.weight is None else arguments[self.weight]
+        if not isinstance(x, Tensor):
+            return None
+
+        dim, heads = layer.node_dim % x.dim(), 1
+        if weight is not None:
+            if not (isinstance(weight, Tensor) and weight.dim() in (1, 2) and
+                    holds_for_these_sizes(weight.size(0) == edges.num_edges)):
+                return None
+            if dim == x.dim() - 2 and weight.shape[1:] in [(), (1, )]:
+                weight = weight.view(-1, 1)
+            elif (dim, x.dim()) == (0, 3) and weight.shape[1:] == x.shape[1:2]:
+                heads = x.size(1)
+            else:
+                return None
+
+        x = x if dim == 0 else x.movedim(dim, 0)
+        rows = x.reshape(x.size(0), heads, math.prod(x.shape[1:]) // heads)
+        out = edges.aggregate(rows, weight)
+        out = out.view(edges.num_targets, *x.shape[1:])
+        return out if dim == 0 else out.movedim(0, dim)

@@ -1,0 +1,241 @@
+r"""Runs a step of :class:`MessagePassing` in its fused form, or says why not.
+
+It serves the generated and the plain :meth:`propagate`, and the compiler
+traces it. The answer depends on the layer, the arguments and flags alone.
+"""
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+import torch_geometric.backend
+from torch_geometric import _ops
+from torch_geometric._ops import Edges, IndexOutOfRange, Workload
+from torch_geometric._runtime import has_hooks, holds_for_all_sizes, standalone
+from torch_geometric.edge_index import EdgeIndex
+from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
+from torch_geometric.nn.conv.fusion.markers import Marker, find_marker
+
+if TYPE_CHECKING:
+    from torch_geometric.nn.conv import MessagePassing
+
+_GATHERS = ('_collect', '_lift', '_index_select', '_index_select_safe')
+_NOT_COVERED = 'the fused form does not cover these arguments'
+
+
+class Step:
+    r"""One call of :meth:`propagate` or of :meth:`edge_updater`.
+
+    Args:
+        layer: The layer that is called.
+        base: :class:`MessagePassing`, which imports this module.
+        name: :obj:`"message"` or :obj:`"edge_update"`.
+        edge_index: The edges, in any form.
+        size: The numbers of sources and of targets, where they are given.
+        kwargs: The other arguments of the call.
+        pairs_follow_flow: Whether the flow decides which of a pair of features
+            is the source's. The generated code always takes the first.
+    """
+    def __init__(self, layer: 'MessagePassing', base: type, name: str,
+                 edge_index: Any, size: list[int | None],
+                 kwargs: dict[str, Any], pairs_follow_flow: bool) -> None:
+        self.layer, self.base, self.name = layer, base, name
+        self.edge_index, self.size, self.kwargs = edge_index, size, kwargs
+        self.pairs_follow_flow = pairs_follow_flow
+
+    def run(self, is_sparse_product: bool = False) -> Any:
+        r"""Returns the result of the call, or :obj:`None` if it is not fused.
+
+        Args:
+            is_sparse_product: Whether the layer is about to multiply by a
+                sparse matrix, in :meth:`message_and_aggregate`.
+        """
+        _ops.require_chosen_backend()
+        out = ('the edges are a sparse matrix or a sorted `EdgeIndex`'
+               if is_sparse_product else self._fuse())
+        if _ops.is_listening():
+            self._note(out, is_sparse_product)
+        if isinstance(out, str):
+            return None
+        if self.name == 'edge_update':
+            return out
+        names = self.layer.inspector.get_param_names('update')
+        return self.layer.update(out, **{k: self.kwargs[k] for k in names})
+
+    def _note(self, out: Tensor | str, is_sparse_product: bool) -> None:
+        if not isinstance(out, str):
+            _ops.note(self.name, 'fused', {}, self.layer)
+        elif is_sparse_product:
+            _ops.note(self.name, 'sparse product', {'fused': out}, self.layer)
+        else:  # What keeps the layer from fusing at any size matters most.
+            reason = self._why_layer_is_plain() or out
+            _ops.note(self.name, 'plain', {'fused': reason}, self.layer)
+
+    def _fuse(self) -> Tensor | str:
+        r"""Returns the fused result, or the reason against it."""
+        # Small graphs come often, so they leave by the cheapest tests.
+        switch = torch_geometric.backend.use_fused_message_passing
+        if switch is not None and not switch:
+            return "'backend.use_fused_message_passing' is False"
+        marker = find_marker(type(self.layer), self.name)
+        if marker is None:
+            return 'it has no fused form'
+
+        index = self.edge_index
+        index = index.as_tensor() if isinstance(index, EdgeIndex) else index
+        if (not isinstance(index, Tensor) or index.layout != torch.strided
+                or index.dtype not in (torch.int32, torch.int64)):
+            return 'the edges are no `edge_index` of int32 or int64'
+        reason = _ops.why_plain(index)
+        if reason is not None:
+            return reason
+
+        workload, sort_from = None if switch else self._workload(marker), 1
+        if workload and not torch.are_deterministic_algorithms_enabled():
+            reason = workload.why_no_gain(index)
+            if reason is not None:
+                return reason
+            sort_from = max(workload.edges_to_pay_for_sorting(index), 1)
+        if _ops.has_too_few(index.size(1), sort_from):
+            return 'too few edges'
+        return (self._why_layer_is_plain()
+                or self._run_form(marker, index, workload, sort_from))
+
+    def _workload(self, marker: Marker) -> Workload:
+        layer = self.layer
+        heads = layer.heads if 'heads' in layer.__dict__ else 0
+        heads = heads if isinstance(heads, int) else int(bool(heads))
+        if self.name == 'edge_update':  # The messages then share the plans.
+            return Workload(heads * layer.out_channels, heads, 'x_j'
+                            in marker.names)
+        for name in marker.names:
+            x = self.kwargs.get(name[:-2]) if name.endswith('_j') else None
+            x = x[0] if isinstance(x, (tuple, list)) and len(x) > 0 else x
+            if isinstance(x, Tensor) and not x.is_nested and x.dim() > 0:
+                return Workload(_channels(x, layer.node_dim), heads, False)
+        return Workload(0, heads, False)
+
+    def _why_layer_is_plain(self) -> str | None:
+        layer, cls = self.layer, type(self.layer)
+        if self.name in layer.__dict__ or find_marker(cls, self.name) is None:
+            return f'overrides `{self.name}`'
+        is_message = self.name == 'message'
+        for name in ('aggregate', *_GATHERS) if is_message else _GATHERS:
+            if (name in layer.__dict__
+                    or getattr(cls, name) is not getattr(self.base, name)):
+                return f'overrides `{name}`'
+        if is_message:
+            return self._why_messages_are_plain()
+        if (layer._edge_update_forward_pre_hooks
+                or layer._edge_update_forward_hooks):
+            return 'has hooks on `edge_update`'
+        return None
+
+    def _why_messages_are_plain(self) -> str | None:
+        layer = self.layer
+        if type(layer.aggr_module) not in (SumAggregation, MeanAggregation):
+            return 'aggregates by neither sum nor mean'
+        if (has_hooks(layer.aggr_module) or layer._message_forward_pre_hooks
+                or layer._message_forward_hooks
+                or layer._aggregate_forward_pre_hooks
+                or layer._aggregate_forward_hooks
+                or layer._propagate_forward_hooks):
+            return 'has hooks on its messages'
+        if layer.explain:
+            return 'is being explained'
+        if layer.decomposed_layers != 1:
+            return 'has `decomposed_layers`'
+        for name in layer.inspector.get_param_names('update'):
+            if (name not in self.kwargs or name.endswith(('_i', '_j'))
+                    or name in layer.special_args):
+                return f'its `update` takes `{name}`'
+        return None
+
+    def _run_form(self, marker: Marker, index: Tensor,
+                  workload: Workload | None, sort_from: int) -> Tensor | str:
+        layer = self.layer
+        i, j = (1, 0) if layer.flow == 'source_to_target' else (0, 1)
+        size, arguments, num_sources = list(self.size), {}, None
+        for name in marker.names:
+            if name in layer.special_args:
+                continue
+            is_lifted = name.endswith(('_i', '_j'))
+            key = name[:-2] if is_lifted else name
+            if key not in self.kwargs:
+                return _NOT_COVERED
+            value = self.kwargs[key]
+            if is_lifted:
+                value = self._own_end(value, j if name[-1] == 'j' else i, i,
+                                      size)
+            if isinstance(value, Tensor) or (is_lifted and value is not None):
+                reason = _why_not_covered(value, index, is_lifted)
+                if reason is not None:
+                    return reason
+                if name.endswith('_j'):
+                    num_sources = value.size(layer.node_dim)
+            arguments[name] = value
+
+        num_targets = size[j] if size[i] is None else size[i]
+        if isinstance(num_targets, Tensor) and torch.compiler.is_compiling():
+            return 'its size is a tensor'
+        if num_sources is None or num_targets is None:
+            return _NOT_COVERED
+        if not isinstance(num_targets, int):
+            num_targets = int(num_targets)
+
+        if workload is not None:
+            attr: Any = arguments.get('edge_attr')
+            has_attr = isinstance(attr, Tensor) and hasattr(layer, 'lin_edge')
+            if has_attr and attr.dim() == 2 and workload.has_too_many(
+                    attr.size(1)):
+                return 'too many edge features'
+            fewest = workload.edges_to_pay_for_nodes(
+                num_sources, num_targets, has_attr and self.name == 'message')
+            if _ops.has_too_few(index.size(1), fewest):
+                return 'too few edges for its nodes'
+            if not torch.are_deterministic_algorithms_enabled():
+                sort_from = max(sort_from, fewest)
+
+        try:
+            edges = Edges.between(index[j], num_sources, index[i], num_targets,
+                                  type(layer.aggr_module) is MeanAggregation,
+                                  sort_from)
+        except IndexOutOfRange:
+            if index.is_cpu:  # The plain operations raise the familiar errors.
+                return 'an index is out of range'
+            raise
+        out = marker.form(layer, edges, **arguments)
+        return _NOT_COVERED if out is None else standalone(out)
+
+    def _own_end(self, value: Any, end: int, target_end: int,
+                 size: list[int | None]) -> Any:
+        r"""Picks the features of one end, and notes the numbers of nodes."""
+        ends = {end: value}
+        if isinstance(value, (tuple, list)) and len(value) == 2:
+            ends = {0: value[0], 1: value[1]}
+            value = value[end if self.pairs_follow_flow else int(
+                end == target_end)]
+        for dim, x in ends.items():
+            if isinstance(x, Tensor):
+                self.layer._set_size(size, dim, x)
+        return value
+
+
+def _channels(x: Tensor, node_dim: int) -> int:
+    channels = 1
+    for dim in range(x.dim()):
+        if dim != node_dim % x.dim():
+            channels *= x.size(dim)
+    return channels
+
+
+def _why_not_covered(value: Any, index: Tensor,
+                     is_feature: bool) -> str | None:
+    reason = _ops.why_plain(value) or _ops.why_no_kernel(index, value)
+    if reason is not None:
+        return reason
+    if holds_for_all_sizes(value.numel() == 0):
+        return 'a tensor is empty'
+    if is_feature and not value.is_floating_point():
+        return 'its features are integers'
+    return None
