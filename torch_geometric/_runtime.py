@@ -24,6 +24,7 @@ DispatchMode = _python_dispatch.TorchDispatchMode
 NAMESPACE = 'torch_geometric'  # Of the registered operations.
 MODULE_CALL = Module._call_impl.__code__  # On the stack while a module runs.
 
+_REPLAYING_MODES = ('CachingTorchDispatchMode', 'CachedTorchDispatchMode')
 _SUBCLASS = 'a tensor is of a subclass, or not strided'
 _TRANSFORM = "'torch.func' or forward-mode AD follows the call"
 _DEVICE = 'the device is not the CPU, CUDA or MPS'
@@ -74,8 +75,7 @@ def _why_mode_records() -> str | None:
     # It hands back the results of a first run, operation by operation. Ours
     # work in place, and a cached plan skips some.
     for mode in _python_dispatch._get_current_dispatch_mode_stack():
-        if type(mode).__name__.endswith(
-            ('CachingTorchDispatchMode', 'CachedTorchDispatchMode')):
+        if type(mode).__name__.endswith(_REPLAYING_MODES):
             return 'selective checkpointing replays the call'
     return None
 

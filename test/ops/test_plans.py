@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import weakref
 
 import pytest
 import torch
@@ -70,6 +71,21 @@ def test_the_cache_is_bounded():
     held = [first.index, first.order, first.ptr, first.count, *pad, *unsort]
     held += [first.neighbors(first), *first.pattern(first)]
     assert sum(tensor.nbytes for tensor in held) <= first.max_bytes
+
+
+def test_a_registered_operation_sorts_a_huge_graph_once(monkeypatch):
+    def add_up(index):
+        torch.ops.torch_geometric.sum_rows(index[0], 4, torch.ones(6, 9), 0)
+        return weakref.ref(PLANS.get(index[0], 4))
+
+    monkeypatch.setattr(PLANS, 'limits', ((16, 1), ))
+    edges = [INDEX.roll(shift).repeat(2, 1) for shift in range(4)]
+    first = add_up(edges[0])
+    assert first() is not None and add_up(edges[0])() is first()
+    plans = [add_up(index) for index in edges]
+    assert [plan() is not None for plan in plans] == [False, True, True, True]
+    edges.clear()
+    assert not any(plan() for plan in plans)
 
 
 @onlyLinux

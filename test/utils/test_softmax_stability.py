@@ -6,6 +6,7 @@ from torch_geometric.testing import withDevice
 from torch_geometric.utils import softmax
 
 INF = float('inf')
+SUMS = ('scatter_add', 'index_add', 'segment_', 'softmax_csr')
 
 
 class SummedTypes(TorchDispatchMode):
@@ -14,8 +15,7 @@ class SummedTypes(TorchDispatchMode):
         self.dtypes = set()
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
-        if func.overloadpacket.__name__.startswith(
-            ('scatter_add', 'index_add', 'segment_', 'softmax_csr')):
+        if func.overloadpacket.__name__.startswith(SUMS):
             self.dtypes.add(args[0].dtype)
         return func(*args, **kwargs or {})
 

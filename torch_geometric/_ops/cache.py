@@ -1,6 +1,7 @@
 r"""The one cache of plans, shared by all layers and by backward."""
 import os
 import threading
+import weakref
 
 import numpy as np
 import torch
@@ -9,6 +10,8 @@ from torch import Tensor
 
 from torch_geometric._ops.plan import Plan
 from torch_geometric._runtime import as_array
+
+_MAX_PINNED = 3  # The sources, the targets and the rows of edge features.
 
 
 class PlanCache:
@@ -34,18 +37,33 @@ class PlanCache:
         self._lock = threading.Lock()
         self._plans: dict[tuple, Plan] = {}  # The least recently used first.
         self._bytes = 0
+        self._pinned: dict[tuple, Plan] = {}
 
     def __len__(self) -> int:
         return len(self._plans)
 
-    def get(self, index: Tensor, size: int) -> Plan:
+    def get(self, index: Tensor, size: int, pin: bool = False) -> Plan:
+        r"""With :obj:`pin`, the last plans that are too large for the cache
+        stay while their index lives. Compiled code cannot hold them itself.
+        """
         key = _key(index, size)
-        plan = self._plans.get(key)
+        plan = self._plans.get(key) or self._pinned.get(key)
         if plan is None or not (index.is_cpu or plan.index.equal(index)):
             plan = Plan(index, size)
-        if self._fits(1, plan.max_bytes):
+        if pin and not self._fits(_MAX_PINNED, _MAX_PINNED * plan.max_bytes):
+            self._pin(key, plan, index)
+        elif self._fits(1, plan.max_bytes):
             self._keep(key, plan)
         return plan
+
+    def _pin(self, key: tuple, plan: Plan, index: Tensor) -> None:
+        # With no lock, since a finalizer may run at any time.
+        if self._pinned.pop(key, None) is None:
+            weakref.finalize(index.untyped_storage(), self._pinned.pop, key,
+                             None)
+        self._pinned[key] = plan
+        for oldest in list(self._pinned)[:-_MAX_PINNED]:
+            self._pinned.pop(oldest, None)
 
     def _keep(self, key: tuple, plan: Plan) -> None:
         with self._lock:

@@ -35,13 +35,14 @@ class Groups:
                  is_compiled: bool = False) -> None:
         self.index, self.size = index, size
         self.sort_from, self.is_compiled = sort_from, is_compiled
+        self.pins_plan = False
         self._plan: Plan | None = None
 
     @property
     def plan(self) -> Plan:
         r"""The sorted groups. Its index is checked to be in range."""
         if self._plan is None:
-            self._plan = PLANS.get(self.index, self.size)
+            self._plan = PLANS.get(self.index, self.size, self.pins_plan)
         return self._plan
 
     @property
@@ -150,6 +151,8 @@ class Operation:
 
     def _kernel(self, *flat: Any) -> Any:
         args = self._args(flat, is_compiled=False)
+        for groups in args[:self.num_groups]:
+            groups.pins_plan = True
         tensors = [x for x in args if isinstance(x, Tensor)]
         with torch.no_grad():
             return self._run(args, tensors, is_in_registry=True)

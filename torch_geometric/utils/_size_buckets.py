@@ -16,6 +16,7 @@ from torch_geometric.utils._to_dense_batch import to_dense_batch
 # Takes `[sets, width, channels]` padded with zeros, and the mask of the real
 # elements, which is `None` if nothing is padded.
 PaddedFunction = Callable[[Tensor, Tensor | None], Tensor]
+Modules = Iterable[torch.nn.Module]
 
 
 def can_bucket(x: Tensor, index: Tensor | None, dim: int = 0) -> bool:
@@ -42,9 +43,8 @@ def reduce_sets(function: PaddedFunction, x: Tensor, index: Tensor,
     return out, has_elements.view(-1, 1)
 
 
-def map_graphs(
-    function: PaddedFunction, x: Tensor, batch: Tensor | None,
-    attention: Iterable[torch.nn.Module] = ()) -> Tensor:
+def map_graphs(function: PaddedFunction, x: Tensor, batch: Tensor | None,
+               attention: Modules = ()) -> Tensor:
     r"""Returns the function's row for each node, in the order of :obj:`x`.
 
     :obj:`attention` holds the modules that it calls. Linear attention with

@@ -92,9 +92,13 @@ def test_a_graph_for_a_small_input_lasts_far_past_the_limit(flag):
     assert ours(graphs[-1]) and len(graphs) == 2 - flag
 
 
-@pytest.mark.parametrize('cls', [nn.GCNConv, nn.GATConv, nn.AGNNConv])
-def test_fusion_breaks_no_graph_beside_self_loops(monkeypatch, cls):
-    conv = (cls() if cls is nn.AGNNConv else cls(C, C)).double()
+@pytest.mark.parametrize('make', [
+    lambda: nn.GCNConv(C, C),
+    lambda: nn.GATConv(C, C),
+    lambda: nn.AGNNConv(),
+])
+def test_fusion_breaks_no_graph_beside_self_loops(monkeypatch, make):
+    conv = make().double()
     x, edge_index = inputs(conv, 9, 40)
     counts, outs = [], []
     for switch in [False, True]:

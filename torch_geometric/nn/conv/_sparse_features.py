@@ -32,9 +32,8 @@ def split_torch_sparse(
     :obj:`adj_t` stores its entries, or else the values of :obj:`adj_t`.
     """
     is_coo = adj_t.layout == torch.sparse_coo
-    if is_coo and not adj_t.is_coalesced():
-        # Coalescing would change the order that `edge_attr` follows.
-        adj_t = adj_t.coalesce() if edge_attr is None else adj_t.clone()
+    if is_coo and edge_attr is None:  # Or it would change their order.
+        adj_t = adj_t.coalesce()
     entries, values = to_edge_index(adj_t)
     if edge_attr is None and (takes_scalars or values.dim() > 1):
         edge_attr = values

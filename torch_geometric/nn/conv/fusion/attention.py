@@ -206,9 +206,8 @@ def _edge_term(layer: 'conv.MessagePassing', edges: Edges,
         return None
 
     edge_attr = edge_attr if edge_attr.dim() == 2 else edge_attr.unsqueeze(1)
-    if hasattr(lin, '_hook'):  # Lazy: the first call must take this path too.
-        if torch.compiler.is_compiling():
-            return None
+    # The first call of a lazy layer must take this path too.
+    if not torch.compiler.is_compiling() and hasattr(lin, '_hook'):
         lin.initialize_parameters(lin, (edge_attr, ))
     if (has_hooks(lin) or 'forward' in lin.__dict__ or why_plain(lin.weight)
             or edge_attr.size(1) != lin.weight.size(1)
