@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 
 from torch_geometric import backend
-from torch_geometric._ops import edges, installed_backends, reduce
+from torch_geometric._ops import Edges, edges, installed_backends, reduce
 from torch_geometric._ops.operation import Groups, Operation
 from torch_geometric.testing import withDevice
 
@@ -204,3 +204,31 @@ def test_sampled_products_get_sorted_and_distinct_columns(monkeypatch):
     groups = [Groups(*pair) for pair in ends(edges.edge_dot, num_edges=90)]
     edges.edge_dot(*groups, torch.ones(N, H, C), torch.ones(M, H, C))
     assert len(calls) == H
+
+
+@pytest.mark.parametrize('operation', [reduce.gather_rows, edges.edge_sum])
+def test_the_backward_of_a_lookup_adds_up_in_float32(operation):
+    hub = Groups(torch.zeros(4096, dtype=torch.long), 1)
+    x = torch.ones(1, 1, dtype=torch.bfloat16, requires_grad=True)
+    count = operation.num_groups
+    operation(*[hub] * count, *[x] * count).sum().backward()
+    assert x.grad.item() == 4096 * count
+
+
+def test_an_edit_of_the_index_cannot_change_a_gradient():
+    x, index = torch.ones(2, 1, 1, requires_grad=True), torch.tensor([0, 0, 1])
+    planned = Edges.between(index, 2, index, 2).aggregate(x)
+    unplanned = reduce.gather_rows(Groups(index, 2), x)
+    index.fill_(1)
+    assert torch.autograd.grad(planned.sum(), x)[0].view(-1).tolist() == [2, 1]
+    with pytest.raises(RuntimeError, match='modified by an inplace'):
+        unplanned.sum().backward()
+
+
+def test_both_sides_of_a_dot_product_can_be_edited():
+    leaf, loop = torch.full((1, 1, 1), 3.0,
+                            requires_grad=True), torch.tensor([0])
+    x_j, x_i = 2 * leaf, 5 * leaf
+    out = Edges.between(loop, 1, loop, 1).dot(x_j, x_i)
+    x_j.zero_(), x_i.zero_()
+    assert torch.autograd.grad(out.sum(), leaf)[0].item() == 60

@@ -12,9 +12,11 @@ from torch_geometric.testing import onlyLinux
 INDEX = torch.tensor([3, 0, 3, 1, 3, 0])
 
 
-@pytest.mark.parametrize('size', [7, 2**16, 2**16 + 9])
+@pytest.mark.parametrize('size', [7, 2**16, 2**16 + 2])
 @pytest.mark.parametrize('is_sorted', [False, True])
-def test_a_plan_is_the_stable_sort(size, is_sorted):
+@pytest.mark.parametrize('has_numpy', [True, False])
+def test_a_plan_is_the_stable_sort(monkeypatch, size, is_sorted, has_numpy):
+    monkeypatch.setattr(torch.Tensor, 'is_cpu', has_numpy)  # Or as on a GPU.
     torch.manual_seed(0)
     index = torch.tensor([0, 2, 5, size - 1])[torch.randint(4, (300, ))]
     index = index.sort().values if is_sorted else index
@@ -50,8 +52,26 @@ def test_a_plan_is_found_by_all_of_its_content(monkeypatch, has_digest):
     first = cache.get(index, 7)
     assert cache.get(index.clone(), 7) is first
     assert cache.get(index, 8).size == 8
-    index.numpy()[1] = 6  # The key samples other places.
-    assert cache.get(index, 7).index[1] == 6 and first.index[1] == 1
+    assert cache.get(index.int(), 7).index.dtype == torch.int32
+    for place in [1, 250, 499]:  # A key of samples lacks these.
+        index.numpy()[place] = 6
+        assert cache.get(index, 7).index[place] == 6 != first.index[place]
+
+
+def test_a_plan_holds_no_tensor_of_inference_mode():
+    with torch.inference_mode():
+        plan = Plan(INDEX.clone(), 4)
+        held = [
+            plan.index, plan.count,
+            plan.neighbors(plan), *plan.pattern(plan)
+        ]
+    assert not any(tensor.is_inference() for tensor in held)
+
+
+def test_a_hit_takes_no_room():
+    cache = PlanCache(limits=((16, 2 * Plan(INDEX, 4).max_bytes), ))
+    plans = [cache.get(index, 4) for index in [INDEX, INDEX.flip(0)] * 3]
+    assert plans[-2:] == plans[:2]
 
 
 def test_the_cache_is_bounded():
