@@ -103,7 +103,7 @@ def _shapes() -> Iterator[Case]:
 
 
 def _compiled() -> Iterator[Case]:
-    case = partial(Case, 'compiled', seconds=12,
+    case = partial(Case, 'compiled', seconds=10,
                    systems=('fork', 'stock-compiled', 'compiled'))
     for layer in LAYERS:
         yield case('layer', 'Squirrel', layer)

@@ -7,6 +7,7 @@ from torch_geometric import backend
 from torch_geometric._ops import Edges, edges, installed_backends, reduce
 from torch_geometric._ops.operation import Groups, Operation
 from torch_geometric.testing import withDevice
+from torch_geometric.testing.recorder import OperationRecorder
 
 N, M, E, H, C, D = 6, 5, 23, 2, 3, 4
 
@@ -211,7 +212,11 @@ def test_the_backward_of_a_lookup_adds_up_in_float32(operation):
     hub = Groups(torch.zeros(4096, dtype=torch.long), 1)
     x = torch.ones(1, 1, dtype=torch.bfloat16, requires_grad=True)
     count = operation.num_groups
-    operation(*[hub] * count, *[x] * count).sum().backward()
+    with OperationRecorder() as recorder:
+        operation(*[hub] * count, *[x] * count).sum().backward()
+    # The CPU widens some sums by itself, and CUDA does not.
+    sums = recorder.named('scatter_add', 'sum_rows')
+    assert {op.outputs[0][0] for op in sums} == {torch.float32}
     assert x.grad.item() == 4096 * count
 
 

@@ -13,6 +13,7 @@ from .paths import (
     has_too_few,
     is_ordered,
     masks_faster_outside_graph,
+    normalizes_faster_outside_graph,
     why_no_kernel,
     why_plain,
 )
@@ -38,6 +39,7 @@ __all__ = [
     'keep_edges',
     'listen',
     'masks_faster_outside_graph',
+    'normalizes_faster_outside_graph',
     'note',
     'require_chosen_backend',
     'scatter_by_kernel',

@@ -36,6 +36,7 @@ MIN_EDGES_FOR_NODES_WITH_FEATURES = 8
 # Scores of whole rows project the edge features three times, and stock once.
 MAX_EDGE_FEATURES_IN_SCORES = 64
 
+_MIN_EDGES_TO_NORMALIZE = 2**13
 _LEEWAY = 4  # See `has_too_few`.
 
 # Finding the groups in use costs as much as a pass over this many elements:
@@ -132,6 +133,12 @@ def masks_faster_outside_graph(edge_index: Tensor) -> bool:
     return (torch.compiler.is_compiling()
             and why_not_compilable(edge_index) is None and edge_index.is_cpu
             and masks_break_graph())
+
+
+def normalizes_faster_outside_graph(edge_index: Tensor) -> bool:
+    r"""The same for the weights of GCN, if the graph is large."""
+    return (masks_faster_outside_graph(edge_index)
+            and not has_too_few(edge_index.size(1), _MIN_EDGES_TO_NORMALIZE))
 
 
 def has_too_few(edges: int, limit: int) -> bool:
