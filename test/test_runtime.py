@@ -157,6 +157,28 @@ def test_call_outside_graph():
     assert run(torch.zeros(1)) == 1
 
 
+def test_call_uncompiled():
+    def mark(x):
+        return x + torch.compiler.is_compiling()
+
+    run = torch.compile(lambda x: runtime.call_uncompiled(mark, mark(x)),
+                        backend='eager')
+    assert run(torch.zeros(1)) == 1
+
+
+def test_redirected_loader():
+    class Loader(runtime.RedirectedLoader):
+        other = None
+
+        def _stand_in(self):
+            return self.other
+
+    loader = Loader([1, 2], batch_size=None)
+    assert list(loader) == [1, 2]
+    loader.other = torch.utils.data.DataLoader([3], batch_size=None)
+    assert list(loader) == [3]
+
+
 def test_standalone():
     base = torch.ones(4, requires_grad=True) * 2
     out = runtime.standalone(base.view(2, 2))

@@ -3,6 +3,7 @@ r"""Every use of PyTorch's private API, and the test for an eager call.
 A PyTorch release can move any of these. Each has a test, so that one file
 says what to repair. It imports nothing of PyG, and holds no state.
 """
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -16,6 +17,7 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.nn import Module, Parameter
 from torch.optim import Optimizer
 from torch.utils import _python_dispatch
+from torch.utils.data import DataLoader
 
 Function = TypeVar('Function', bound=Callable)
 Overload = torch._ops.OpOverload
@@ -131,6 +133,13 @@ def call_outside_graph(function: Callable, *args: Any) -> Any:
     return function(*args)
 
 
+def call_uncompiled(function: Callable, *args: Any) -> Any:
+    r"""The same, but it never imports the compiler, which takes a second."""
+    if 'torch._dynamo' in sys.modules:
+        return call_outside_graph(function, *args)
+    return function(*args)
+
+
 def holds_for_all_sizes(condition: bool) -> bool:
     r"""Whether it holds with no guard, whose failure would compile again."""
     return condition is True  # To the compiler, a symbolic one never is.
@@ -241,6 +250,16 @@ def has_hooks(module: Module) -> bool:
 def set_tracer(model: torch.fx.GraphModule, tracer: type) -> None:
     r"""Names the class that traces the model again when it is unpickled."""
     model.graph._tracer_cls = model._tracer_cls = tracer
+
+
+class RedirectedLoader(DataLoader):
+    r"""Lets a subclass name another loader whose iterator it hands out."""
+    def _stand_in(self) -> DataLoader | None:
+        raise NotImplementedError
+
+    def _get_iterator(self) -> Any:
+        other = self._stand_in()
+        return DataLoader._get_iterator(self if other is None else other)
 
 
 # Mixed precision #############################################################

@@ -175,8 +175,8 @@ def run_check(subject: Subject, check: str) -> dict[str, Exception | None]:
     outcomes: dict[str, Exception | None] = {}
     if check in subject.exempt:
         return outcomes
-    for kernels in [None, *installed_backends()
-                    ] if _fuses(subject) else [None]:
+    backends = installed_backends('neighbor_sum') if _fuses(subject) else []
+    for kernels in [None, *backends]:
         suffix = f', fused on {kernels}' if kernels else ''
         for case, run in CHECKS[check](subject):
             if f'{check}/{case}' not in subject.exempt:

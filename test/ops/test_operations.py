@@ -68,7 +68,7 @@ withSample = pytest.mark.parametrize('operation, shapes, dense', SAMPLES,
                                      ids=[row[0].name for row in SAMPLES])
 
 
-@pytest.fixture(params=installed_backends(), autouse=True)
+@pytest.fixture(params=installed_backends('neighbor_sum'), autouse=True)
 def kernels(request, monkeypatch):
     monkeypatch.setattr(backend, 'kernels', request.param)
     torch.manual_seed(0)

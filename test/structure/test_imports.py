@@ -65,7 +65,9 @@ def test_one_function_picks_the_back_end():
                 assert home.startswith(
                     backend) or not f'{module}.'.startswith(backend), name
     assert set(files(r'backend\.kernels')) == {'_ops/select.py'}
-    assert set(files(r'(?<!def )select_backend\(')) == {'_ops/operation.py'}
+    assert set(files(r'(?<!def )select_backend\(')) == {
+        '_ops/operation.py', '_ops/kernels.py'
+    }
 
 
 def test_the_operations_know_no_layer():

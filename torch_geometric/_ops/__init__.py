@@ -3,6 +3,8 @@ r"""The operations on graphs: all that layers, aggregations and loaders call.
 Each picks its path and its back end by itself. One that returns :obj:`None`
 leaves the call to its caller's plain PyTorch operations.
 """
+import importlib
+from typing import Any
 
 from .buckets import SizeBuckets
 from .graph import Edges
@@ -17,10 +19,23 @@ from .paths import (
     why_no_kernel,
     why_plain,
 )
-from .plan import IndexOutOfRange
+from .plan import IndexOutOfRange, check_range
 from .scatter import scatter_by_kernel
-from .select import installed_backends, require_chosen_backend
+from .select import installed_backends, require_chosen_backend, why_missing
 from .sparse import csr_tensor, indexed_product
+
+# What stands in for a compiled extension, and the module that holds it.
+_ON_DEMAND = {
+    'Relation': 'relation',
+    'Sample': 'sampling',
+    'find_neighbors': 'points',
+    'match_neighbors': 'matching',
+    'ordered_times': 'relation',
+    'random_walk': 'walks',
+    'sample_farthest': 'points',
+    'sample_neighbors': 'sampling',
+    'spline_product': 'splines',
+}
 
 __all__ = [
     'BACKEND',
@@ -29,6 +44,7 @@ __all__ = [
     'Note',
     'SizeBuckets',
     'Workload',
+    'check_range',
     'csr_tensor',
     'gather',
     'has_too_few',
@@ -44,6 +60,15 @@ __all__ = [
     'require_chosen_backend',
     'scatter_by_kernel',
     'take',
+    'why_missing',
     'why_no_kernel',
     'why_plain',
+    *_ON_DEMAND,
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    module = importlib.import_module(f'{__name__}.{_ON_DEMAND[name]}')
+    return getattr(module, name)

@@ -20,9 +20,12 @@ BACKENDS = {
 
 
 def select_backend(operation: str, tensors: list[Tensor],
-                   is_compiled: bool = False) -> ModuleType:
-    r"""Returns the first back end that takes the call. The reference takes
-    each one, also where another back end was asked for.
+                   is_compiled: bool = False, subject: str = '') -> ModuleType:
+    r"""Returns the kernels of the first back end that takes the call. The
+    reference takes each one, also where another back end was asked for.
+
+    The kernels of a :obj:`subject` stand in each back end's module of that
+    name.
     """
     chosen = torch_geometric.backend.kernels
     refused: dict[str, str] = {}
@@ -33,19 +36,21 @@ def select_backend(operation: str, tensors: list[Tensor],
             reason = f"'backend.kernels' is '{chosen}'"
         elif isinstance(backend, str):
             reason = backend
-        elif not hasattr(backend, operation):
+        elif (kernels := _kernels(package, subject, operation)) is None:
             reason = f"it has no kernel for '{operation}'"
         elif (reason := backend.why_refused(operation, tensors)) is None:
             notes.note(notes.BACKEND, name, refused, None, is_compiled)
-            return backend
+            return kernels
         refused[name] = reason
     raise NotImplementedError(f"No back end has a kernel for '{operation}'")
 
 
-def installed_backends() -> list[str]:
+def installed_backends(operation: str | None = None) -> list[str]:
+    r"""Names them all, or those that have a kernel for :obj:`operation`."""
     return [
         name for name, package in BACKENDS.items()
-        if not isinstance(_load(package), str)
+        if not why_missing(name) and (
+            operation is None or _kernels(package, '', operation) is not None)
     ]
 
 
@@ -57,7 +62,7 @@ def require_chosen_backend() -> None:
     if not isinstance(chosen, str) or chosen not in BACKENDS:
         raise ValueError(f"'torch_geometric.backend.kernels' must be None or "
                          f"one of {sorted(BACKENDS)} (got {chosen!r})")
-    reason = _why_missing(chosen)
+    reason = why_missing(chosen)
     if reason:
         raise ImportError(
             f"'torch_geometric.backend.kernels' is '{chosen}', but {reason}. "
@@ -66,9 +71,16 @@ def require_chosen_backend() -> None:
 
 
 @constant_when_compiled
-def _why_missing(name: str) -> str:
+def why_missing(name: str) -> str:
     backend = _load(BACKENDS[name])
     return backend if isinstance(backend, str) else ''
+
+
+def _kernels(package: str, subject: str, operation: str) -> ModuleType | None:
+    module = _load(f'{package}.{subject}' if subject else package)
+    if isinstance(module, str) or not hasattr(module, operation):
+        return None
+    return module
 
 
 @functools.cache

@@ -1,0 +1,82 @@
+import random
+
+import numpy as np
+import pytest
+import torch
+from torch.utils.data import DataLoader
+
+from torch_geometric.loader._keyed import KeyedLoader
+
+
+def noisy(index):
+    return index, torch.rand(()).item(), random.random(), np.random.rand()
+
+
+def epochs(count=3, stop=None, **options):
+    options = {'batch_size': 3, 'shuffle': True, **options}
+    loader = KeyedLoader(range(20), collate_fn=noisy, **options)
+    out = []
+    for _ in range(count):
+        # A model draws between two batches, and workers ask ahead.
+        steps = zip(range(stop or len(loader)), loader, strict=False)
+        out.append([(batch, torch.rand(()).item()) for _, batch in steps])
+    return out
+
+
+@pytest.mark.parametrize('stop', [None, 2])
+@pytest.mark.parametrize('options', [
+    dict(num_workers=1),
+    dict(num_workers=2, persistent_workers=True),
+])
+def test_workers_change_nothing(options, stop):
+    torch.manual_seed(1)
+    expected = epochs(stop=stop)
+    torch.manual_seed(1)
+    assert epochs(stop=stop, **options) == expected
+
+
+def test_each_batch_and_epoch_has_draws_of_its_own():
+    batches = [batch for epoch in epochs() for batch, _ in epoch]
+    assert all(len({batch[i] for batch in batches}) == 21 for i in (1, 2, 3))
+    orders = [[i for batch in batches[k:k + 7] for i in batch[0]]
+              for k in (0, 7)]
+    assert orders[0] != orders[1]
+    assert sorted(orders[0]) == sorted(orders[1]) == list(range(20))
+
+
+def test_a_resumed_run_equals_an_unbroken_one():
+    options = dict(num_workers=2, persistent_workers=True)
+    torch.manual_seed(1)
+    unbroken = epochs(3, **options)
+    torch.manual_seed(1)
+    epochs(1, **options)
+    assert epochs(2, **options) == unbroken[1:]
+
+
+def test_a_given_generator_decides_alone():
+    def run(seed, **options):
+        torch.manual_seed(seed)
+        out = epochs(generator=torch.Generator().manual_seed(5), **options)
+        return [[batch for batch, _ in epoch] for epoch in out]
+
+    assert run(1) == run(2, num_workers=2, persistent_workers=True)
+
+
+def test_the_generators_of_python_and_numpy_are_left_alone():
+    before = random.getstate(), np.random.get_state()[1:3]
+    epochs(1)
+    assert random.getstate() == before[0]
+    np.testing.assert_equal(np.random.get_state()[1:3], before[1])
+
+
+def test_the_options_of_a_data_loader_work():
+    for options in [
+            dict(batch_size=None),
+            dict(batch_size=3, drop_last=True),
+            dict(batch_sampler=[[4, 1], [0]]),
+            dict(sampler=[3, 2, 2], batch_size=2),
+    ]:
+        ours, plain = (cls(range(5), collate_fn=str, **options)
+                       for cls in (KeyedLoader, DataLoader))
+        assert list(ours) == list(plain)
+        assert len(iter(ours)) == len(plain)

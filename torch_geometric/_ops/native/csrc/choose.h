@@ -1,0 +1,113 @@
+// Draws some of one node's edges. `reference/choose.py` draws the same ones.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "core.h"
+#include "random.h"
+
+namespace pyg {
+
+class Chooser {
+ public:
+  // Each of these writes at most `count` edges, and returns the end of them.
+
+  static int64_t* all(Range edges, int64_t* out) {
+    for (int64_t edge = edges.begin; edge < edges.end; ++edge) *out++ = edge;
+    return out;
+  }
+
+  static int64_t* with_repeats(Range edges, int64_t count, Stream stream,
+                               int64_t* out) {
+    for (int64_t i = 0; i < count; ++i) *out++ = stream.within(i, edges);
+    return out;
+  }
+
+  // Floyd's algorithm, for fewer edges than there are.
+  int64_t* distinct(Range edges, int64_t count, Stream stream, int64_t* out) {
+    if (length(is_taken_) < edges.size()) is_taken_.resize(edges.size());
+    unsigned char* is_taken = is_taken_.data();
+    for (int64_t i = 0; i < count; ++i) {
+      int64_t last = edges.size() - count + i;
+      int64_t drawn = stream.within(i, {0, last + 1});
+      drawn += (last - drawn) * is_taken[drawn];
+      is_taken[drawn] = 1;
+      out[i] = edges.begin + drawn;
+    }
+    for (int64_t i = 0; i < count; ++i) is_taken[out[i] - edges.begin] = 0;
+    return out + count;
+  }
+
+  // `mass` is the running total of the weights as integers: see `Relation`.
+  int64_t* by_weight(Range edges, int64_t count, bool replace, Stream stream,
+                     const double* weight, const uint64_t* mass, int64_t* out) {
+    int64_t size = edges.size();
+    mass += edges.begin;
+    if (!replace && count >= size) {
+      for (int64_t i = 0; i < size; ++i) {
+        if (mass[i + 1] != mass[i]) *out++ = edges.begin + i;
+      }
+      return out;
+    }
+
+    holes_.clear();
+    uint64_t left = mass[size] - mass[0];
+    int64_t* first = out;
+    for (int64_t i = 0; i < count && left > 0; ++i) {
+      if (left >> kFineBits < static_cast<uint64_t>(size)) {
+        mass = rescaled(edges, weight, first, replace ? first : out);
+        left = mass[size];
+      }
+      // The point is drawn on a line from which the taken edges are cut out.
+      uint64_t point = stream.below(i, left), cut = 0;
+      for (const Hole& hole : holes_) cut += hole.at <= point ? hole.mass : 0;
+      int64_t drawn = first_not({0, size - 1}, [&](int64_t k) {
+        return mass[k + 1] - mass[0] <= point + cut;
+      });
+      *out++ = edges.begin + drawn;
+      if (replace) continue;
+
+      Hole added{mass[drawn] - mass[0] - cut, mass[drawn + 1] - mass[drawn]};
+      for (Hole& hole : holes_) hole.at -= hole.at > point ? added.mass : 0;
+      holes_.push_back(added);
+      left -= added.mass;
+    }
+    return out;
+  }
+
+ private:
+  struct Hole {
+    uint64_t at, mass;
+  };
+  static constexpr int kFineBits = 16;
+
+  // The weights that are left are too small for the scale of those taken.
+  const uint64_t* rescaled(Range edges, const double* weight,
+                           const int64_t* taken, const int64_t* end) {
+    weights_.assign(weight + edges.begin, weight + edges.end);
+    for (; taken < end; ++taken) weights_[*taken - edges.begin] = 0;
+    double largest = 0;
+    for (double value : weights_) {
+      require(std::isfinite(value) && value >= 0);
+      largest = std::max(largest, value);
+    }
+    int bits;
+    std::frexp(static_cast<double>(edges.size()), &bits);
+    mass_.assign(1, 0);
+    for (double value : weights_) {
+      double share = value > 0 ? std::ldexp(value / largest, 62 - bits) : 0;
+      mass_.push_back(mass_.back() + static_cast<uint64_t>(share) +
+                      (value > 0));
+    }
+    holes_.clear();
+    return mass_.data();
+  }
+
+  std::vector<unsigned char> is_taken_;  // All zero between two calls.
+  std::vector<Hole> holes_;
+  std::vector<double> weights_;
+  std::vector<uint64_t> mass_;
+};
+
+}  // namespace pyg

@@ -1,0 +1,163 @@
+r"""Finds neighbors and samples in point clouds.
+
+Each result follows from squared distances that are summed in float64, axis by
+axis, and a tie goes to the lower index. So all back ends and devices agree.
+"""
+import functools
+import math
+import warnings
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torch_geometric._ops.clouds import (
+    on_unit_sphere,
+    sorted_clouds,
+    widest_float,
+)
+from torch_geometric._ops.kernels import (
+    draw_key,
+    kernel_for,
+    register,
+    unknown_size,
+)
+
+
+def _find(points: Tensor, queries: Tensor | None, batch: Tensor | None,
+          query_batch: Tensor | None, limit: int, radius: float | None,
+          cosine: bool, skips_itself: bool, batch_size: int | None) -> Tensor:
+    if limit < 0:
+        raise ValueError(f"The number of neighbors must not be negative (got "
+                         f"{limit})")
+    given = asked = sorted_clouds(points, batch, batch_size)
+    if queries is not None:
+        asked = sorted_clouds(queries, query_batch, batch_size)
+    x, y = given.points, asked.points
+    if len(x) == 0 or len(y) == 0:
+        return points.new_empty(2, 0, dtype=torch.long)
+    if x.size(1) != y.size(1) or x.device != y.device:
+        raise ValueError(f"Both sets of points need the same number of "
+                         f"coordinates and the same device (got {x.size(1)} "
+                         f"on '{x.device}' and {y.size(1)} on '{y.device}')")
+    if cosine:
+        x = on_unit_sphere(x)
+        y = x if queries is None else on_unit_sphere(y)
+    elif x.dtype != y.dtype:
+        x, y = x.double(), y.double()
+
+    _, i, j = np.intersect1d(given.names, asked.names, assume_unique=True,
+                             return_indices=True)
+    ranges = np.column_stack(
+        [given.ptr[i], given.ptr[i + 1], asked.ptr[j], asked.ptr[j + 1]])
+    kernel = kernel_for('points', 'find_neighbors', x)
+    out, is_cut = kernel(x, y, ranges.astype(np.int64), min(limit, len(x)),
+                         _squared(radius, points.dtype), skips_itself)
+    if is_cut:
+        _warn_of_cut()
+    if given.order is not None:
+        out[1] = given.order[out[1]]
+    if asked.order is not None:
+        out[0] = asked.order[out[0]]
+        out = out[:, out[0].argsort(stable=True)].contiguous()
+    return out
+
+
+def _squared(radius: float | None, dtype: torch.dtype) -> float:
+    if radius is None:
+        return math.inf
+    if not radius >= 0:
+        raise ValueError(f"The radius must not be negative (got {radius})")
+    # A point at 0.1 is not within 0.1, whichever way float32 has rounded it.
+    if dtype.is_floating_point and dtype != torch.float64 and radius < 1e38:
+        radius = float(np.float32(radius))
+    return min(radius * radius, np.finfo(np.float64).max)
+
+
+@functools.cache
+def _warn_of_cut() -> None:
+    warnings.warn(
+        "A point has more neighbors within the radius than "
+        "'max_num_neighbors' allows, so only the nearest are kept. Raise "
+        "'max_num_neighbors' to keep them all", stacklevel=2)
+
+
+def _find_shape(points: Tensor, *rest: object) -> Tensor:
+    return points.new_empty(2, unknown_size(), dtype=torch.long)
+
+
+_FIND = register(
+    'find_neighbors', '(Tensor points, Tensor? queries, Tensor? batch, '
+    'Tensor? query_batch, int limit, float? radius, bool cosine, '
+    'bool skips_itself, SymInt? batch_size) -> Tensor', _find, _find_shape)
+
+
+def find_neighbors(
+    points: Tensor,
+    queries: Tensor | None,
+    batch: Tensor | None,
+    query_batch: Tensor | None,
+    limit: int,
+    radius: float | None = None,
+    cosine: bool = False,
+    skips_itself: bool = False,
+    batch_size: int | None = None,
+) -> Tensor:
+    r"""Returns a row of queries, in order, above a row of their neighbors,
+    nearest first.
+
+    Args:
+        points: The points among which to search.
+        queries: The points to search for, or :obj:`None` for :obj:`points`.
+        batch: The cloud of each point.
+        query_batch: The cloud of each query.
+        limit: The most neighbors that a query gets.
+        radius: A neighbor is closer than this.
+        cosine: Whether angles take the place of distances.
+        skips_itself: Whether a point is no neighbor of itself.
+        batch_size: The number of clouds, if it is known.
+    """
+    return _FIND(points, queries, batch, query_batch, limit, radius, cosine,
+                 skips_itself, batch_size)
+
+
+def _farthest(points: Tensor, batch: Tensor | None, ratio: float,
+              key: Tensor | None, batch_size: int | None) -> Tensor:
+    if not 0 < ratio <= 1:
+        raise ValueError(f"'ratio' must lie in (0, 1] (got {ratio})")
+    clouds = sorted_clouds(points, batch, batch_size)
+    sizes = np.diff(clouds.ptr)
+    # In float32, as the extensions do: 0.1 of 30 points are 3, and not 4.
+    counts = np.ceil(sizes.astype(np.float32) * np.float32(ratio))
+    counts = sizes if ratio == 1 else counts.astype(np.int64).clip(1, sizes)
+    starts = np.zeros_like(sizes)
+    if key is not None:
+        generator = torch.Generator().manual_seed(int(key))
+        bits = torch.randint(2**62, sizes.shape, generator=generator,
+                             device='cpu')
+        starts = bits.numpy() % sizes
+
+    ends = np.cumsum(counts)
+    draws = np.column_stack(
+        [clouds.ptr[:-1], clouds.ptr[1:], ends - counts, ends, starts])
+    x = clouds.points.to(widest_float(points))
+    out = kernel_for('points', 'sample_farthest', x)(x, draws.astype(np.int64))
+    return out if clouds.order is None else clouds.order[out]
+
+
+def _farthest_shape(points: Tensor, *rest: object) -> Tensor:
+    return points.new_empty(unknown_size(), dtype=torch.long)
+
+
+_FARTHEST = register(
+    'sample_farthest', '(Tensor points, Tensor? batch, float ratio, '
+    'Tensor? key, SymInt? batch_size) -> Tensor', _farthest, _farthest_shape)
+
+
+def sample_farthest(points: Tensor, batch: Tensor | None, ratio: float,
+                    random_start: bool, batch_size: int | None) -> Tensor:
+    r"""Returns distinct points of each cloud, each the one that is farthest
+    from those before it.
+    """
+    key = draw_key() if random_start else None
+    return _FARTHEST(points, batch, ratio, key, batch_size)
