@@ -20,7 +20,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 READY := $(VENV)/.ready
 
-.PHONY: help environment install demo bench test test-oldest contract-table lint work save check \
+.PHONY: help environment install demo bench test test-oldest contract-table lint work core save check \
 	export-patch check-upstream compat compat-examples rebase release docs
 
 help: ## List these commands
@@ -29,8 +29,8 @@ help: ## List these commands
 demo: install ## Show each fault on stock and on the fork (DATA=DIR: real sets)
 	@$(BIN)/pyg-stable demo $(if $(DATA),--data $(call quote,$(DATA)))
 
-bench: install ## Measure stock, the fork and DGL (DATA=DIR, DGL=PYTHON, ARGS=)
-	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(ARGS)
+bench: install ## Measure stock, the fork and peers (DATA=, DGL=, PEERS=, ARGS=)
+	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(if $(PEERS),--peers $(call quote,$(PEERS))) $(ARGS)
 
 test: install ## Run the tests against the built package (ARGS= for pytest)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)
@@ -41,12 +41,17 @@ test-oldest: ## The same on Python 3.10 and PyTorch 2.5.1, with the extensions
 contract-table: install ## Write docs/contract-table.md from the suite
 	$(BIN)/python test/contract/contract_table.py
 
-lint: $(READY) ## Run ruff and mypy
+lint: $(READY) ## Run ruff, mypy and clang-format, and compile with no warning
 	$(BIN)/ruff check .
 	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror torch_geometric/_ops/native/csrc/*
+	$(BIN)/python -m tools.native
 
 work: $(READY) ## Lay out the work tree in .work
 	@$(BIN)/python -m tools work
+
+core: $(READY) ## Compile the native core in the work tree
+	@$(BIN)/python -m tools.native .work
 
 save: $(READY) ## Save the work tree's commits as patches
 	@$(BIN)/python -m tools save
@@ -70,7 +75,7 @@ compat-examples: install ## The same for its examples (DATA=DIR, ARGS=)
 rebase: $(READY) ## Put the patches on a newer base, ONTO=REQUIREMENT or a wheel
 	@$(BIN)/python -m tools rebase $(call quote,$(ONTO))
 
-release: $(READY) ## Build and check the sdist and the wheel in build/release
+release: $(READY) ## Build and check the sdist and the wheels in build/release
 	@$(BIN)/python -m tools release
 
 docs: install ## Build the manual in build/manual

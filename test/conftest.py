@@ -29,6 +29,7 @@ SLOW_TESTS = [
     (r'test_contract\[(.*any form|PAN)', 'oldest'),  # With `SparseTensor`.
     (r'contract/test_(contract|check_layer)\.py', 'newest'),
     (r'maintainer/', 'oldest'),
+    (r'native/test_sanitizers', 'stock'),
     (r'dropin/test_(against_stock|generated_calls)', 'stock'),
     (r'dropin/test_scaling_out', 'newest'),
     (r'package/test_(earlier_release|doctor)|stock_stands_beside', 'stock'),

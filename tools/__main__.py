@@ -88,7 +88,7 @@ def run_rebase(base: Base, args: argparse.Namespace) -> int:
 
 
 def run_release(base: Base, args: argparse.Namespace) -> int:
-    """Build and check the sdist and the wheel."""
+    """Build and check the sdist, a platform wheel and a pure one."""
     print('\n'.join(release(ROOT)))
     return 0
 

@@ -14,11 +14,16 @@ from setuptools.errors import SetupError
 from tools import ForkError
 from tools.assemble import assemble, write_tree
 from tools.base import PACKAGE, Base, load_base
+from tools.native import LIBRARY, build_if_possible
 from tools.patch import load_patches
 
 ROOT = Path(__file__).resolve().parent.parent
+PRIVATE = Path('pyg_stable', '_fork')
 OWN_REQUIREMENTS = ['torch>=2.5', 'numpy', 'scipy', 'tabulate']
-OWN_EXTRAS = {'extensions': ['torch-scatter', 'torch-sparse']}
+OWN_EXTRAS = {
+    'extensions': ['torch-scatter', 'torch-sparse'],
+    'metis': ['pymetis>=2025.2'],
+}
 
 
 def setup_arguments() -> dict[str, Any]:
@@ -66,8 +71,9 @@ class BuildFork(build_py):
         shutil.rmtree(target, ignore_errors=True)  # Files of an older build.
         super().run()
 
-        private = target / 'pyg_stable' / '_fork'
+        private = target / PRIVATE
         write_tree(package, private / PACKAGE)
+        build_if_possible(ROOT, private / PACKAGE / LIBRARY)
         write_tree(
             {
                 'METADATA': base.metadata.encode(),
@@ -85,6 +91,12 @@ class CleanWheel(bdist_wheel):
         if self.bdist_dir:  # An interrupted build leaves its files here.
             shutil.rmtree(self.bdist_dir, ignore_errors=True)
         super().run()
+
+    def get_tag(self) -> tuple[str, str, str]:
+        """The core calls nothing of Python's, so only the platform counts."""
+        built = Path(self.get_finalized_command('build_py').build_lib)
+        self.root_is_pure = not (built / PRIVATE / PACKAGE / LIBRARY).exists()
+        return 'py3', 'none', super().get_tag()[2]
 
 
 class RefuseEditable(Command):

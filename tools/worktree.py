@@ -11,7 +11,7 @@ from tools.git import IDENTITY, git
 from tools.patch import Patch, load_patches
 
 FOLDER = '.work'
-_IGNORED = '__pycache__/\n.*_cache/\n.hypothesis/\n'
+_IGNORED = '__pycache__/\n.*_cache/\n.hypothesis/\n*.so\n*.dll\n'
 
 
 def digest(content: bytes | None) -> str | None:

@@ -74,14 +74,6 @@ def install_wheel(package: str, torch: Found) -> str | None:
                package, '-f', index)
 
 
-def releases_with(package: str) -> str:
-    found = [
-        '{}.{}'.format(*release) for release, wheels in _PUBLISHED.items()
-        if package in wheels.packages.split()
-    ]
-    return f'{found[0]} to {found[-1]}'
-
-
 def reinstall_fork() -> str:
     """Names the place that the fork was installed from, if it is there."""
     try:

@@ -48,6 +48,8 @@ def _load(name: str, located: dict[str, Any]) -> dict[str, Any]:
         if name == 'torch':
             found |= _devices(module)
             found['torchscript'] = hasattr(module.jit, 'script')
+        if name == 'torch_geometric' and hasattr(module, '_ops'):
+            found['why_no_core'] = module._ops.why_missing('native')
         if name == 'pyg_lib':
             operations = getattr(module, 'ops', None)
             found['lacks'] = [

@@ -156,10 +156,11 @@ def _extension_cure(package: str, packages: dict[str, Found]) -> str:
 
 
 def _old_pyg_lib(found: Found, torch: Found) -> Problem:
-    cure = cures.install_wheel('pyg-lib', torch) or (
-        f"no newer wheel is known for this PyTorch. Use an environment with "
-        f"PyTorch {cures.releases_with('pyg-lib')} from pip, for which "
-        f"PyG publishes one. The samplers work as they are.")
+    remove = pip('uninstall', '--yes', 'pyg-lib')
+    cure = f'remove it, since the fork has all of it built in:\n{remove}'
+    if newer := cures.install_wheel('pyg-lib', torch):
+        cure = f'{newer}\nor {cure}'
     return Problem(
         f"pyg-lib {found['version']} is too old: PyG 2.8.1 needs 0.6 or later "
-        f"for {', '.join(found['lacks'])}.", cure)
+        f"for {', '.join(found['lacks'])}. The built-in code runs there, but "
+        f"the loaders still use this release's samplers.", cure)

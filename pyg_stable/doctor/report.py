@@ -64,6 +64,7 @@ def _render(report: dict[str, Any]) -> str:
         ['pyg-stable', f"{report['pyg_stable']}, on PyG {report['base']}"],
         ['imported', 'NOT ' * (not report['is_fork_imported']) + 'the fork'],
         *([name, _state(found)] for name, found in report['packages'].items()),
+        ['native core', _core(report['packages']['torch_geometric'])],
         ['devices', ', '.join(devices)],
         [f"{len(report['patches'])} patches",
          textwrap.fill(', '.join(sorted(report['patches'])), 62,
@@ -76,6 +77,17 @@ def _render(report: dict[str, Any]) -> str:
     ]
     table = tabulate(rows, tablefmt='plain', disable_numparse=True)
     return '\n\n'.join([table, *(problems or ['No problem found.'])])
+
+
+def _core(pyg: Found) -> str:
+    if 'why_no_core' not in pyg:
+        return 'unknown, since the fork was not imported'
+    if not pyg['why_no_core']:
+        return 'runs'
+    return textwrap.fill(
+        f"{pyg['why_no_core']}, so the slower reference runs, with the same "
+        f"results. For full speed, install a C++17 compiler, and then "
+        f"pyg-stable again.", 62, break_on_hyphens=False)
 
 
 def _state(found: Found) -> str:

@@ -53,6 +53,8 @@ def test_a_pyg_lib_that_is_too_old(old_extensions, tmp_path):
     assert 'pyg-lib 0.4.0 is too old' in found['problem'] and 'knn' in found[
         'problem']
     assert 'http' not in found['cure']
+    carry_out(found['cure'], tmp_path)
+    assert problems(old_extensions / 'bin' / 'python', tmp_path) == []
 
 
 @pytest.mark.skipif(torch.__version__ < '2.9', reason='these builds may fit')

@@ -29,6 +29,46 @@ def test_every_source_installs_the_same_tree(env, sources, kind, tool):
     assert version.startswith('pyg-stable ')
 
 
+SAMPLE_AND_SEARCH = '''
+import torch
+from torch_geometric import backend, data, loader, nn
+backend.use_extensions = False
+torch.manual_seed(0)
+pos = torch.rand(200, 3)
+graph = data.Data(pos=pos, edge_index=nn.knn_graph(pos, 8))
+print(nn.fps(pos).tolist())
+for batch in loader.NeighborLoader(graph, [3, 2], batch_size=50, shuffle=True):
+    print(batch.e_id.tolist())
+'''
+
+
+def test_without_a_compiler_it_says_so_and_gives_the_same_results(
+        env, sources, project, monkeypatch):
+    def outputs():
+        doctor = env.run(env.folder / 'bin' / 'pyg-stable', 'doctor').stdout
+        samples = env.run('-c', SAMPLE_AND_SEARCH).stdout
+        return ' '.join(doctor.split()), samples
+
+    env.install(sources['wheel'])
+    doctor, expected = outputs()
+    assert 'native core runs' in doctor
+    env.uninstall('pyg-stable')
+
+    for name in ('CC', 'CXX'):
+        monkeypatch.setenv(name, 'no-such-compiler')
+    result = env.build_and_install('--verbose', project)
+    assert 'install a C++17 compiler' in result.stdout + result.stderr
+    wheel, = env.site.glob('pyg_stable-*/WHEEL')
+    assert 'py3-none-any' in wheel.read_text()
+    doctor, found = outputs()
+    assert 'the slower reference runs' in doctor and found == expected
+
+    monkeypatch.setenv('PYG_STABLE_NATIVE', '1')
+    result = env.build_and_install(project, check=False)
+    assert result.returncode != 0
+    assert 'unset PYG_STABLE_NATIVE' in result.stdout + result.stderr
+
+
 def test_it_runs_and_answers_version_checks_without_stock(env, sources):
     env.install(sources['wheel'])
     assert env.run('-c', RUN_A_LAYER).stdout.split() == ['2.8.1'] * 3
@@ -103,7 +143,8 @@ def test_an_editable_install_is_refused(env, project):
     assert "without '-e'" in result.stdout + result.stderr
 
 
-def test_files_of_an_older_build_are_not_shipped(env, project):
+def test_files_of_an_older_build_are_not_shipped(env, project, monkeypatch):
+    monkeypatch.setenv('PYG_STABLE_NATIVE', '0')
     stale = project / 'build' / 'lib' / 'pyg_stable' / 'stale.py'
     stale.parent.mkdir(parents=True)
     stale.touch()

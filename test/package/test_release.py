@@ -17,13 +17,15 @@ def committed(project, root):
     return project
 
 
-def test_a_release_has_an_sdist_and_a_wheel_that_repeats(committed):
+def test_a_release_has_an_sdist_and_two_wheels(committed):
     umask = os.umask(0o077)
     try:
         lines = release(committed)  # It compares two builds of the wheel.
     finally:
         os.umask(umask)
-    assert [line.rpartition('.')[2] for line in lines] == ['whl', 'gz']
+    pure, platform, sdist = lines
+    assert pure.endswith('-py3-none-any.whl') and sdist.endswith('.tar.gz')
+    assert '-py3-none-' in platform and 'any' not in platform.split('-')[-1]
     assert all((committed / line.split()[1]).is_file() for line in lines)
 
 

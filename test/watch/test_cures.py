@@ -87,7 +87,7 @@ def test_torch_sparse_goes_and_comes_with_torch_scatter():
 def test_an_old_pyg_lib_is_sent_only_to_a_newer_one(version, index):
     cure, = cures(dict(version=version), pyg_lib=dict(PRESENT, version='0.4.0',
                                                       lacks=['knn']))
-    assert (index or 'PyTorch 2.8 to 2.13') in cure
+    assert (index or 'uninstall --yes pyg-lib') in cure
     assert ('http' in cure) == bool(index)
 
 
