@@ -18,7 +18,7 @@ from typing import Any
 import torch
 
 from benchmark import report
-from benchmark.cases import ON_STOCK, Case, all_cases, breaks_gpu
+from benchmark.cases import ON_PEERS, ON_STOCK, Case, all_cases, breaks_gpu
 from benchmark.graphs import write_graphs
 from pyg_stable.demo.datafiles import DataError
 
@@ -57,15 +57,19 @@ class Worker:
         return json.loads(line)
 
 
-def start_workers(folder: Path, dgl: str | None,
+def start_workers(folder: Path, dgl: str | None, peers: str | None,
                   systems: set[str]) -> dict[str, Worker]:
     workers = {
         system:
         Worker(sys.executable, 'torch_geometric', folder,
                PYG_STABLE='0' if system in ON_STOCK else '1',
                CUBLAS_WORKSPACE_CONFIG=':4096:8')
-        for system in {'stock', 'fork', *systems} - {'dgl'}
+        for system in {'stock', 'fork', *systems} - {'dgl', *ON_PEERS}
     }
+    for system in systems.intersection(ON_PEERS):
+        if peers is not None:
+            workers[system] = Worker(os.path.abspath(peers), 'torch_geometric',
+                                     folder, PYG_STABLE='0')
     if 'dgl' in systems and (dgl is not None or find_spec('dgl') is not None):
         workers['dgl'] = Worker(os.path.abspath(dgl or sys.executable), 'dgl',
                                 folder, DGLBACKEND='pytorch')
@@ -118,6 +122,9 @@ def describe(workers: dict[str, Worker], is_real: bool) -> str:
     if 'dgl' in workers:
         parts.append(
             'DGL {version} on PyTorch {torch}'.format(**workers['dgl'].about))
+    for system in sorted(workers.keys() & ON_PEERS)[:1]:
+        parts.append('the extensions on PyTorch ' +
+                     workers[system].about['torch'])
     parts.append('the real data sets'
                  if is_real else 'generated stand-ins for the named data sets')
     return '; '.join(parts) + '.'
@@ -127,6 +134,8 @@ def main() -> None:
     parser = argparse.ArgumentParser('bench', description=__doc__)
     parser.add_argument('--data', type=Path, help='the real data sets')
     parser.add_argument('--dgl', metavar='PYTHON', help='a Python with DGL')
+    parser.add_argument('--peers', metavar='PYTHON',
+                        help='a Python with PyG, pyg-lib and torch-cluster')
     parser.add_argument('--out', type=Path, default=Path('build/benchmark'))
     parser.add_argument(
         '--only', default='', metavar='REGEX',
@@ -142,8 +151,9 @@ def main() -> None:
     cases = [case for case in labels if re.search(args.only, labels[case])]
     if not cases:
         parser.error(f"no case matches '{args.only}'")
-    if args.dgl is not None and not os.path.isfile(args.dgl):
-        parser.error(f"--dgl needs the path of a Python (got '{args.dgl}')")
+    for flag, path in (('--dgl', args.dgl), ('--peers', args.peers)):
+        if path is not None and not os.path.isfile(path):
+            parser.error(f"{flag} needs the path of a Python (got '{path}')")
 
     results: report.Results = {}
     with tempfile.TemporaryDirectory() as name:
@@ -151,7 +161,7 @@ def main() -> None:
             write_graphs(args.data, Path(name))
         except DataError as error:
             sys.exit(f'bench: {error}')
-        workers = start_workers(Path(name), args.dgl,
+        workers = start_workers(Path(name), args.dgl, args.peers,
                                 set().union(*(case.systems for case in cases)))
         setting = describe(workers, args.data is not None)
         args.out.mkdir(parents=True, exist_ok=True)

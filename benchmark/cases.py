@@ -10,7 +10,11 @@ SYSTEMS = {
     'stock': 'stock',
     'csr': 'stock, CSR',
     'dgl': 'DGL',
+    'pyg-lib': 'pyg-lib',
+    'cluster': 'torch-cluster',
+    'scipy': 'SciPy',
     'fork': 'fork',
+    'reference': 'fork, reference',
     'fused': 'fork, always fused',
     'stock-flag': 'stock, deterministic',
     'flag': 'fork, deterministic',
@@ -18,6 +22,13 @@ SYSTEMS = {
     'compiled': 'fork, compiled',
 }
 ON_STOCK = ('stock', 'csr', 'stock-flag', 'stock-compiled')
+ON_PEERS = ('pyg-lib', 'cluster')
+CLOUDS = {  # How many clouds, of how many points, in how many dimensions.
+    '32 x 1,024 points, 3-D': (32, 1024, 3),
+    '30,000 points, 3-D': (1, 30_000, 3),
+    '512 x 20 points, 3-D': (512, 20, 3),
+    '16 x 1,024 points, 64-D': (16, 1024, 64),
+}
 _GRAPHS = ('Cora', 'Squirrel', 'Tolokers')
 _ON_CPU = ('stock', 'csr', 'dgl', 'fork')
 _ON_GPU = ('stock', 'csr', 'fork', 'fused', 'stock-flag', 'flag')
@@ -26,7 +37,7 @@ _ON_GPU = ('stock', 'csr', 'fork', 'fused', 'stock-flag', 'flag')
 @dataclass(frozen=True)
 class Case:
     suite: str
-    task: str  # A function of `tasks.py`, or of `shapes.py`.
+    task: str  # A function of the suite's module, or else of `tasks.py`.
     graph: str
     model: str
     systems: tuple[str, ...]
@@ -112,6 +123,28 @@ def _compiled() -> Iterator[Case]:
             yield case('graph_epoch', 'PROTEINS', layer, batch_size=size)
 
 
+def _sampling() -> Iterator[Case]:
+    case = partial(Case, 'sampling', seconds=6,
+                   systems=('pyg-lib', 'fork', 'reference'))
+    for graph in ('plain', 'heterogeneous', 'temporal', 'weighted'):
+        yield case('node_epoch', graph, 'NeighborLoader')
+        yield case('link_epoch', graph, 'LinkNeighborLoader')
+    for graph in ('x3', 'x30'):
+        yield case('few_batches', graph, '50 batches of 128')
+
+
+def _points() -> Iterator[Case]:
+    systems = ('cluster', 'fork', 'reference')
+    case = partial(Case, 'points', seconds=3, systems=systems)
+    for graph, (_, _, dim) in CLOUDS.items():
+        for task in ('knn_graph', 'radius_graph')[:2 if dim == 3 else 1]:
+            yield case(task, graph, task, systems=(*systems, 'scipy'))
+        if dim == 3:
+            yield case('fps', graph, 'fps')
+    for model in ('walks', 'biased walks'):
+        yield case('walks', 'plain', model)
+
+
 def all_cases(has_gpu: bool) -> Iterator[Case]:
     for threads in (1, 2):
         yield from _cpu_cases(threads)
@@ -124,6 +157,8 @@ def all_cases(has_gpu: bool) -> Iterator[Case]:
     yield from _sets('cpu')
     yield from _shapes()
     yield from _compiled()
+    yield from _sampling()
+    yield from _points()
     if has_gpu:  # Last, since a worker cannot fork once it has used a GPU.
         yield from _gpu_cases()
         yield from _sets('cuda')

@@ -10,6 +10,7 @@ PAGES = {
     'cpu': ('benchmark.md', 'Benchmark on the CPU'),
     'cuda': ('benchmark-gpu.md', 'Benchmark on a GPU'),
 }
+RIVALS = ('stock', 'dgl', 'pyg-lib', 'cluster', 'scipy')
 TITLES = {
     'layers': 'One layer, forward and backward',
     'epochs': 'A full-graph training epoch',
@@ -19,6 +20,8 @@ TITLES = {
     'sets': 'Attention over sets, forward and backward',
     'shapes': 'Shapes that give a fast path little to gain',
     'compiled': 'Under `torch.compile`',
+    'sampling': 'An epoch of a sampling loader',
+    'points': 'Point clouds and walks',
     'growth': 'Ten times the nodes and edges',
 }
 
@@ -54,7 +57,7 @@ def _machine(case: Case) -> str:
 def _table(results: Results) -> list[str]:
     used = {system for row in results.values() for system in row}
     systems = [system for system in SYSTEMS if system in used]
-    rivals = [system for system in ('stock', 'dgl') if system in used]
+    rivals = [system for system in RIVALS if system in used]
     rows = [[
         'graph', 'model', *(SYSTEMS[system] for system in systems),
         *(f'speed-up over {SYSTEMS[system]}' for system in rivals)

@@ -22,7 +22,7 @@ import numpy as np
 import psutil
 import torch
 
-from benchmark import shapes, systems, tasks
+from benchmark import points, sampling, shapes, systems, tasks
 from benchmark.cases import Case, breaks_gpu
 
 TURN_SECONDS = 0.08
@@ -57,6 +57,11 @@ def _steps(case: Case, system: str, folder: Path) -> tasks.Steps:
     if case.suite == 'shapes':
         pyg = importlib.import_module('torch_geometric')
         return itertools.repeat(getattr(shapes, case.task)(pyg))
+    if module := {'sampling': sampling, 'points': points}.get(case.suite):
+        if system == 'reference':
+            backend: Any = importlib.import_module('torch_geometric.backend')
+            backend.kernels = 'reference'
+        return itertools.repeat(getattr(module, case.task)(case, system))
     arrays = np.load(folder / f'{case.graph}.npz')
     data = {key: torch.from_numpy(arrays[key]).to(case.device)
             for key in arrays}  # yapf: disable

@@ -1,6 +1,7 @@
 """Runs upstream's tests, unchanged, on stock and on the fork.
 
-Where stock cannot run, the fork runs alone, and each failure needs a reason.
+The fork also runs the tests that ask for an extension. Each of those that
+fails needs a reason, as does each failure where stock cannot run.
 """
 import os
 import re
@@ -12,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tools import ForkError
+from tools import ForkError, lift_skips
 from tools.sides import SIDES, start
 
 Outcomes = dict[str, str]
@@ -20,10 +21,12 @@ Outcomes = dict[str, str]
 _REASONS = {
     'calls TorchScript':
     r"'torch.jit' has no attribute '(script|trace|save)'",
+    'needs SparseTensor':
+    r'^(Import|Value)Error.*SparseTensor',
     'needs the network':
     r'URLError|ClientConnector',
     'needs an optional package':
-    r'^(ModuleNotFound|Import)Error(?!.*torch)|pip install',
+    r'^(ModuleNotFound|Import)Error(?!.*(torch|pyg.lib))|pip install',
 }
 
 
@@ -41,64 +44,82 @@ def compare(root: Path, upstream: Path, arguments: list[str]) -> int:
         ]
         for run in runs:
             run.wait()
+        folder = Path(name, 'fork')
+        reasons = find_reasons(_errors(folder), allowed_tests(root),
+                               extension_tests(root))
         if 'stock' not in sides:
-            folder = Path(name, 'fork')
-            return report_alone(_outcomes(folder, logs), _errors(folder),
-                                allowed_tests(root))
+            return report_alone(_outcomes(folder, logs), reasons)
         stock, fork = (_outcomes(Path(name, side), logs) for side in SIDES)
-    return report(stock, fork, allowed_tests(root))
+    return report(stock, fork, allowed_tests(root), reasons)
 
 
 def allowed_tests(root: Path) -> dict[str, str]:
-    """The manual is the one list of the tests that assert a fault.
+    """The manual is the one list of the tests that assert a fault."""
+    return _listed_tests(root / 'docs' / 'corrections.md')
 
-    Each test maps to the device that its row is limited to, or to `''`.
-    """
-    page = (root / 'docs' / 'corrections.md').read_text()
-    rows = re.findall(r'^\| `(\S+\.py::\w+)`(?:, on (\w+))?', page,
+
+def extension_tests(root: Path) -> dict[str, str]:
+    """It also lists those that no code but the extension's own can pass."""
+    return _listed_tests(root / 'docs' / 'compatibility.md')
+
+
+def _listed_tests(page: Path) -> dict[str, str]:
+    """Maps each test to the device that its row is limited to, or to `''`."""
+    rows = re.findall(r'^\| `(\S+\.py::\w+)`(?:, on (\w+))?', page.read_text(),
                       re.MULTILINE)
     return {test: device.lower() for test, device in rows}
 
 
-def report(stock: Outcomes, fork: Outcomes, allowed: dict[str, str]) -> int:
+def find_reasons(errors: dict[str, str], allowed: dict[str, str],
+                 of_extensions: dict[str, str]) -> dict[str, str]:
+    """Says why each test failed on the fork."""
+    reasons = {}
+    for test, error in errors.items():
+        found = [r for r in _REASONS if re.search(_REASONS[r], error)]
+        found += ['asserts a fault'] * _is_listed(test, allowed)
+        found += ['needs the extension'] * _is_listed(test, of_extensions)
+        reasons[test] = found[0] if found else f'UNEXPECTED ({error})'
+    return reasons
+
+
+def report(stock: Outcomes, fork: Outcomes, allowed: dict[str, str],
+           reasons: dict[str, str]) -> int:
     _print_counts('stock', stock)
     _print_counts('fork', fork)
-    unexpected = 0
+    unexpected = lifted = 0
     for test in sorted(stock.keys() | fork.keys()):
         old, new = stock.get(test, 'absent'), fork.get(test, 'absent')
-        if old == new:
+        lifted += (old, new) == ('skipped', 'passed')
+        if old == new or (old, new) == ('skipped', 'passed'):
             continue
         if (old, new) == ('failed', 'passed'):
             verdict = 'fixed'
-        elif _asserts_fault(test, allowed):
+        elif (old, new) == ('skipped', 'failed'):
+            verdict = reasons[test]
+        elif _is_listed(test, allowed):
             verdict = 'asserts a fault'
         else:
-            verdict, unexpected = 'UNEXPECTED', unexpected + 1
+            verdict = 'UNEXPECTED'
+        unexpected += verdict.startswith('UNEXPECTED')
         print(f'{verdict}: {test} ({old} on stock, {new} on the fork)')
+    print(f'{lifted} tests that stock skips pass on the fork.')
     print(f'{unexpected} unexpected differences.')
     return 1 if unexpected else 0
 
 
-def report_alone(fork: Outcomes, errors: dict[str, str],
-                 allowed: dict[str, str]) -> int:
+def report_alone(fork: Outcomes, reasons: dict[str, str]) -> int:
     print('Stock does not run with this PyTorch and Python.')
     _print_counts('fork', fork)
-    verdicts = {}
-    for test, error in errors.items():
-        known = (reason for reason, pattern in _REASONS.items()
-                 if re.search(pattern, error))
-        verdicts[test] = next(
-            known, 'asserts a fault'
-            if _asserts_fault(test, allowed) else 'UNEXPECTED')
-        if verdicts[test] == 'UNEXPECTED':
-            print(f'UNEXPECTED: {test} ({error})')
-    _print_counts('failures', verdicts)
-    return int('UNEXPECTED' in verdicts.values())
+    unexpected = [t for t in reasons if reasons[t].startswith('UNEXPECTED')]
+    for test in unexpected:
+        print(f'{reasons[test]}: {test}')
+    _print_counts('failures', {t: reasons[t].split(' (')[0] for t in reasons})
+    return 1 if unexpected else 0
 
 
-def _asserts_fault(test: str, allowed: dict[str, str]) -> bool:
+def _is_listed(test: str, listed: dict[str, str]) -> bool:
     name, _, parameters = test.partition('[')
-    return name in allowed and allowed[name] in parameters
+    return name in listed and listed[name] in parameters
 
 
 def _print_counts(label: str, outcomes: Outcomes) -> None:
@@ -126,6 +147,9 @@ def _start(upstream: Path, folder: Path, arguments: list[str],
         '--junitxml=outcomes.xml', '--continue-on-collection-errors',
         *(arguments or ['test'])
     ]
+    if folder.name == 'fork':
+        shutil.copy(lift_skips.__file__, folder)
+        pytest += ['-p', 'lift_skips']
     return start(folder.name, pytest, folder, logs / f'{folder.name}.log')
 
 

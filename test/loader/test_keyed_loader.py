@@ -1,3 +1,4 @@
+import multiprocessing
 import random
 
 import numpy as np
@@ -80,3 +81,14 @@ def test_the_options_of_a_data_loader_work():
                        for cls in (KeyedLoader, DataLoader))
         assert list(ours) == list(plain)
         assert len(iter(ours)) == len(plain)
+
+
+def test_persistent_workers_end_with_their_loader():
+    loader = KeyedLoader(range(4), num_workers=1, persistent_workers=True)
+    before = set(multiprocessing.active_children())
+    batches = iter(loader)
+    del loader
+    assert len(list(batches)) == 4
+    worker, = set(multiprocessing.active_children()) - before
+    del batches
+    assert not worker.is_alive()

@@ -1,6 +1,6 @@
 import pytest
 
-from tools.compat import report_alone
+from tools.compat import find_reasons, report, report_alone
 
 NO_SCRIPT = "AttributeError: module 'torch.jit' has no attribute 'script'"
 
@@ -8,12 +8,29 @@ NO_SCRIPT = "AttributeError: module 'torch.jit' has no attribute 'script'"
 @pytest.mark.parametrize('test, error, verdict', [
     ('a.py::test_jit', NO_SCRIPT, 'calls TorchScript'),
     ('a.py::test_old[1]', 'Failed: DID NOT RAISE', 'asserts a fault'),
+    ('a.py::test_draws', 'assert [0] == [1]', 'needs the extension'),
+    ('a.py::test_adj', "ImportError: 'SparseTensor' requires 'torch-sparse'",
+     'needs SparseTensor'),
+    ('a.py::test_new', "ImportError: 'fps' requires 'pyg-lib'", 'UNEXPECTED'),
     ('a.py::test_new', 'Failed: DID NOT RAISE', 'UNEXPECTED'),
     ('a.py::test_new', "ImportError: no 'x' in 'torch.jit'", 'UNEXPECTED'),
 ])
 def test_without_stock_each_failure_needs_a_reason(capsys, test, error,
                                                    verdict):
-    status = report_alone({test: 'failed'}, {test: error},
-                          {'a.py::test_old': ''})
+    reasons = find_reasons({test: error}, {'a.py::test_old': ''},
+                           {'a.py::test_draws': ''})
+    status = report_alone({test: 'failed'}, reasons)
     assert f'failures: 1 {verdict}' in capsys.readouterr().out
     assert status == (verdict == 'UNEXPECTED')
+
+
+@pytest.mark.parametrize('old, new, error, status', [
+    ('skipped', 'passed', '', 0),
+    ('skipped', 'failed', 'URLError', 0),
+    ('skipped', 'failed', 'assert False', 1),
+    ('passed', 'failed', 'URLError', 1),
+    ('passed', 'skipped', '', 1),
+])
+def test_only_a_lifted_test_may_fail_with_a_reason(old, new, error, status):
+    reasons = find_reasons({'t': error}, {}, {})
+    assert report({'t': old}, {'t': new}, {}, reasons) == status

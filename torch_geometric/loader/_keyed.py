@@ -1,6 +1,7 @@
 r"""A loader whose batches do not depend on which process makes them."""
 import contextlib
 import random
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -52,21 +53,22 @@ class KeyedLoader(RedirectedLoader):
         other = DataLoader.__new__(DataLoader)
         vars(other).update(
             vars(self), batch_sampler=None, generator=generator,
-            sampler=_KeyedIndices(indices, self._pass_key),
+            sampler=_KeyedIndices(indices, self),
             dataset=_Batches(self.dataset, self.collate_fn,
                              is_batched), collate_fn=_unchanged)
         return other
 
 
 class _KeyedIndices:
-    def __init__(self, indices: Any, pass_key: Callable[[], int]) -> None:
-        self.indices, self.pass_key = indices, pass_key
+    def __init__(self, indices: Any, loader: KeyedLoader) -> None:
+        # In a cycle, persistent workers would outlive their loader.
+        self.indices, self.loader = indices, weakref.proxy(loader)
 
     def __len__(self) -> int:
         return len(self.indices)
 
     def __iter__(self) -> Iterator[tuple[list[int], Any]]:
-        return _with_seeds(self.indices, self.pass_key())
+        return _with_seeds(self.indices, self.loader._pass_key())
 
 
 def _with_seeds(indices: Iterable, key: int) -> Iterator[tuple[list, Any]]:

@@ -26,8 +26,9 @@ def _sample_padded(points: Tensor, draws: np.ndarray, out: Tensor) -> None:
     distances = torch.full_like(axes[0], torch.inf)
     distances.masked_fill_(places >= end, _TAKEN)
 
-    samples = [newest]
-    for _ in range(count - 1):
+    # Many small results among large temporaries would fragment the heap.
+    samples = newest.repeat(1, count)
+    for step in range(1, count):
         gaps = axes - axes.gather(2, newest.expand(len(axes), -1, -1))
         total, *rest = gaps.square_()
         for square in rest:
@@ -35,8 +36,8 @@ def _sample_padded(points: Tensor, draws: np.ndarray, out: Tensor) -> None:
         total.masked_fill_(places == begin + newest, _TAKEN)
         distances = distances.minimum(total)
         newest = distances.argmax(dim=1, keepdim=True)  # The first, in a tie.
-        samples.append(newest)
+        samples[:, step:step + 1] = newest
 
     slots = out_begin + torch.arange(count, device=points.device)
     is_used = slots < out_end
-    out[slots[is_used]] = (begin + torch.cat(samples, dim=1))[is_used]
+    out[slots[is_used]] = (begin + samples)[is_used]

@@ -26,6 +26,7 @@ class Chooser {
 
   // Floyd's algorithm, for fewer edges than there are.
   int64_t* distinct(Range edges, int64_t count, Stream stream, int64_t* out) {
+    if (edges.size() <= 64) return distinct_of_few(edges, count, stream, out);
     if (length(is_taken_) < edges.size()) is_taken_.resize(edges.size());
     unsigned char* is_taken = is_taken_.data();
     for (int64_t i = 0; i < count; ++i) {
@@ -81,6 +82,20 @@ class Chooser {
     uint64_t at, mass;
   };
   static constexpr int kFineBits = 16;
+
+  // The same draws, with the marks in one register.
+  static int64_t* distinct_of_few(Range edges, int64_t count, Stream stream,
+                                  int64_t* out) {
+    uint64_t taken = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      int64_t last = edges.size() - count + i;
+      int64_t drawn = stream.within(i, {0, last + 1});
+      drawn += (last - drawn) * static_cast<int64_t>(taken >> drawn & 1);
+      taken |= uint64_t{1} << drawn;
+      out[i] = edges.begin + drawn;
+    }
+    return out + count;
+  }
 
   // The weights that are left are too small for the scale of those taken.
   const uint64_t* rescaled(Range edges, const double* weight,

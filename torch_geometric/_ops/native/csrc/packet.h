@@ -82,7 +82,7 @@ class Packet {
   };
 
   static constexpr T kInfinity = std::numeric_limits<T>::infinity();
-  static constexpr int kAtOnce = 4;
+  static constexpr int kAtOnce = 4, kMaxToRank = 64;
   // Up to here, each lane keeps its best distances in order.
   static constexpr int64_t kMaxInOrder = 160;
 
@@ -219,9 +219,27 @@ class Packet {
     next_cut_ += next_cut_ / 2;
   }
 
+  // A short list is sorted by counting ranks, which needs no branch.
   static void sort_by_distance(std::vector<Neighbor>& found) {
-    std::sort(found.begin(), found.end(),
-              [](Neighbor a, Neighbor b) { return a.distance < b.distance; });
+    if (length(found) > kMaxToRank) {
+      return std::sort(found.begin(), found.end(), [](Neighbor a, Neighbor b) {
+        return a.distance < b.distance;
+      });
+    }
+    int count = static_cast<int>(found.size()), padded = (count + 7) / 8 * 8;
+    T keys[kMaxToRank];
+    int64_t positions[kMaxToRank];
+    int taken[kMaxToRank] = {};  // Equal distances share a rank.
+    for (int i = 0; i < count; ++i) {
+      keys[i] = static_cast<T>(found[i].distance);
+      positions[i] = found[i].position;
+    }
+    std::fill(keys + count, keys + padded, kInfinity);
+    for (int i = 0; i < count; ++i) {
+      int rank = 0;
+      for (int j = 0; j < padded; ++j) rank += keys[j] < keys[i];
+      found[rank + taken[rank]++] = {keys[i], positions[i]};
+    }
   }
 
   double exact_distance(int64_t lane, int64_t position) const {

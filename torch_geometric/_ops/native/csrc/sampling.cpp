@@ -236,14 +236,9 @@ class Sampler {
       }
       sources[i] = relation.rows.end_of(edges.ids[i], table.num_nodes());
     }
-    table.make_room(end - first);
-    auto group = [&](int64_t i) { return targets.group_of(edges.targets[i]); };
-    for (int64_t i = first; i < end; ++i) {
-      if (i + kAhead < end) {
-        table.expect(sources[i + kAhead], group(i + kAhead));
-      }
-      sources[i] = table.add(sources[i], group(i));
-    }
+    table.add_all({sources + first, end - first}, [&](int64_t i) {
+      return targets.group_of(edges.targets[first + i]);
+    });
   }
 
   // Puts all edges between the batch's nodes in the place of those drawn.

@@ -96,6 +96,10 @@ void walk_block(const Walks& walks, int64_t first, int64_t width) {
   }
 
   for (int64_t step = 1; step < width; ++step) {
+    for (int64_t i = 0; is_biased && i < count; ++i) {  // For the first try.
+      Range edges = rows.edges_of(out[i * width + step - 1]);
+      rows.index.expect(streams[i].branch(step).within(0, edges));
+    }
     for (int64_t i = 0; i < count; ++i) {
       const int64_t* at = out + i * width + step;
       Range edges = rows.edges_of(at[-1]);

@@ -1,0 +1,28 @@
+"""A pytest plugin: runs those of upstream's tests that ask for an extension.
+
+It is copied beside the tests, so it imports nothing of these tools.
+"""
+import os
+import re
+from typing import Any
+
+_EXTENSION = re.compile(r"Packages? \{?('?(pyg_lib|torch_sparse)'?(, )?)+\}? "
+                        r"not found|.*'pyg-lib.*")
+# The deprecated `distributed` package calls the extension itself.
+_OUTSIDE = 'test/distributed/'
+
+
+def pytest_sessionstart() -> None:
+    if os.environ.get('USE_EXTENSIONS') == '0':
+        import torch_geometric.backend as backend
+        backend.use_extensions = False
+
+
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    for item in items:
+        if not item.nodeid.startswith(_OUTSIDE):
+            item.own_markers = [
+                mark for mark in item.own_markers if not (
+                    mark.name == 'skipif'
+                    and _EXTENSION.fullmatch(mark.kwargs.get('reason', '')))
+            ]
