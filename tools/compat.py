@@ -3,18 +3,16 @@
 The fork also runs the tests that ask for an extension. Each of those that
 fails needs a reason, as does each failure where stock cannot run.
 """
-import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 
 from tools import ForkError, lift_skips
-from tools.sides import SIDES, start
+from tools.sides import SIDES, start, stock_runs
 
 Outcomes = dict[str, str]
 
@@ -37,7 +35,7 @@ def compare(root: Path, upstream: Path, arguments: list[str]) -> int:
 
     logs = root / 'build' / 'compat'
     with tempfile.TemporaryDirectory() as name:
-        sides = SIDES if _stock_runs(Path(name)) else ('fork', )
+        sides = SIDES if stock_runs() else ('fork', )
         runs = [
             _start(upstream, Path(name, side), arguments, logs)
             for side in sides
@@ -129,14 +127,6 @@ def _print_counts(label: str, outcomes: Outcomes) -> None:
                                for kind in sorted(set(values))))
 
 
-def _stock_runs(folder: Path) -> bool:
-    program = 'import torch_geometric; torch_geometric.nn.SimpleConv()'
-    return subprocess.run([sys.executable, '-c', program], cwd=folder,
-                          capture_output=True, env=os.environ | {
-                              'PYG_STABLE': '0'
-                          }).returncode == 0
-
-
 def _start(upstream: Path, folder: Path, arguments: list[str],
            logs: Path) -> subprocess.Popen:
     # A copy, so that the checkout's own package is not the one imported.
@@ -145,6 +135,7 @@ def _start(upstream: Path, folder: Path, arguments: list[str],
     pytest = [
         '-m', 'pytest', '-q', '-o', 'addopts=', '-o', 'junit_family=xunit1',
         '--junitxml=outcomes.xml', '--continue-on-collection-errors',
+        '--tb=native',  # Python 3.11 crashes if a loader dies as it parses.
         *(arguments or ['test'])
     ]
     if folder.name == 'fork':

@@ -35,3 +35,11 @@ def start(side: str, arguments: list[str], folder: Path,
         return subprocess.Popen([*_LOOPBACK_ONLY, sys.executable, *arguments],
                                 cwd=folder, env=os.environ | variables,
                                 stdout=file, stderr=subprocess.STDOUT)
+
+
+def stock_runs() -> bool:
+    program = 'import torch_geometric; torch_geometric.nn.SimpleConv()'
+    return subprocess.run([sys.executable, '-I', '-c', program],
+                          capture_output=True, env=os.environ | {
+                              'PYG_STABLE': '0'
+                          }).returncode == 0

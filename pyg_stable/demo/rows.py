@@ -8,6 +8,7 @@ FAULTS = {
     'sets': '3. Set Transformer aggregation',
     'determinism': '4. Deterministic training',
     'mps': '5. Mixed precision on MPS',
+    'built_in': '6. Sampling and point clouds with no extension',
 }
 REAL_SETS = {
     'citations': 'Cora',
@@ -105,4 +106,11 @@ ROWS = [
         "it; on MPS that stopped in 2.8"),
     Row('mps.attack', 'Float64 operations in PRBCDAttack', '{}', _is_zero,
         'mps', 'float64 is counted here'),
+    Row(
+        'built_in.sampled_links',
+        'Sampled link prediction with set attention on {citations}, 0 and 2 '
+        'workers: differing weights, AUC', '{}, {:.1%}', _repeats_and_learns),
+    Row('built_in.point_clouds',
+        'Accuracy of a model on fps, radius and knn, on generated shapes',
+        '{:.1%}', lambda accuracy: accuracy > 0.8),
 ]

@@ -159,7 +159,10 @@ else:
     skip('needs torch-sparse', 'PANConv')
 skip('needs a CUDA library', 'CuGraphSAGEConv', 'CuGraphGATConv',
      'CuGraphRGCNConv', 'FusedGATConv')
-skip('needs pyg-lib', 'GravNetConv', 'DynamicEdgeConv', 'XConv', 'SplineConv')
+add('GravNetConv', C, C, 3, 4, k=3)
+add('DynamicEdgeConv', lin(2 * C), k=3)
+add('SplineConv', C, C, D, 3, features=True)
+skip('needs as many points in each cloud as its kernel has', 'XConv')
 skip('a base class', 'MessagePassing', 'Aggregation')
 skip('maps integer colours through a table that grows with each call',
      'WLConv')
@@ -293,7 +296,7 @@ if WITH_TORCH_SPARSE:
         | because('it takes only a SparseTensor', 'any form'))
 else:
     skip('needs torch-sparse', 'PANPooling')
-skip('returns indices from pyg-lib or pynndescent', 'graclus', 'voxel_grid',
+skip('returns indices, and no features', 'graclus', 'voxel_grid',
      'fps', 'knn', 'knn_graph', 'approx_knn', 'approx_knn_graph', 'radius',
      'radius_graph', 'nearest')
 skip('returns indices from faiss', 'KNNIndex', 'L2KNNIndex', 'MIPSKNNIndex',
@@ -486,9 +489,10 @@ add('MetaLayer', lambda src, dst, *_: src * dst,
     call=lambda m, g: m(g.x, g.edge_index, None, None, g.batch)[1],
     exempt=PER_EDGE)
 
-skip('needs pyg-lib', 'Node2Vec', 'DimeNet', 'DimeNetPlusPlus', 'GNNFF',
-     'ViSNet')
-skip('learns from random walks, and its forward is a lookup', 'MetaPath2Vec')
+skip('takes atoms, and finds its own edges', 'DimeNet', 'DimeNetPlusPlus',
+     'GNNFF', 'ViSNet')
+skip('learns from random walks, and its forward is a lookup', 'MetaPath2Vec',
+     'Node2Vec')
 skip('takes a stream of events, not a graph', 'RENet', 'TGNMemory')
 skip('takes a data object with precomputed encodings', 'GPSE',
      'GPSENodeEncoder', 'LPFormer')

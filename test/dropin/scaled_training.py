@@ -1,6 +1,6 @@
 """Trains as users scale out, and prints the weights' digest and the losses.
 
-Usage: python scaled_training.py ddp|lightning DEVICE FOLDER
+Usage: python scaled_training.py ddp|sampled|lightning DEVICE FOLDER
 """
 import hashlib
 import json
@@ -14,8 +14,9 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DistributedSampler
 
 import pyg_stable
-from torch_geometric import nn
+from torch_geometric import backend, nn
 from torch_geometric.data import Data
+from torch_geometric.loader import NeighborLoader
 
 EPOCHS = 6
 
@@ -72,23 +73,50 @@ def train_rank(rank, device):
     return summary(model, losses)
 
 
-def ddp_rank(rank, device, folder):
+def train_rank_on_samples(rank, device):
+    backend.use_extensions = False
+    pyg_stable.make_repeatable(0)
+    y = torch.arange(200) % 2
+    data = Data(x=torch.randn(200, 8) + y.view(-1, 1), y=y,
+                edge_index=torch.randint(200, (2, 2000)))
+    model = DistributedDataParallel(nn.GraphSAGE(8, 8, 2, 2).to(device))
+    optimizer = torch.optim.Adam(model.parameters(), 0.02)
+    loader = NeighborLoader(data, [4, 3], torch.arange(200).chunk(2)[rank],
+                            batch_size=25, shuffle=True)
+    losses = []
+    for _ in range(EPOCHS):
+        for batch in loader:
+            optimizer.zero_grad()
+            batch = batch.to(device)
+            out = model(batch.x, batch.edge_index)[:batch.batch_size]
+            loss = F.cross_entropy(out, batch.y[:batch.batch_size])
+            loss.backward()
+            optimizer.step()
+            losses.append(loss.item())
+    return summary(model, losses)
+
+
+def ddp_rank(rank, train, device, folder):
     os.environ['GLOO_SOCKET_IFNAME'] = 'lo'
     dist.init_process_group('gloo', f'file://{folder}/store', rank=rank,
                             world_size=2)
     # The model must die before the group. As its last owner, DDP would hold
     # the GIL while it joins gloo's threads, which may be waiting for it.
     results = [None, None]
-    dist.all_gather_object(results, train_rank(rank, device))
+    dist.all_gather_object(results, train(rank, device))
     if rank == 0:
         print(json.dumps(results), flush=True)
     dist.destroy_process_group()
 
 
-def ddp(device, folder):
+def ddp(device, folder, train=train_rank):
     torch.multiprocessing.start_processes(
-        ddp_rank, (device, folder), nprocs=2,
+        ddp_rank, (train, device, folder), nprocs=2,
         start_method='fork' if device == 'cpu' else 'spawn')
+
+
+def sampled(device, folder):
+    ddp(device, folder, train_rank_on_samples)
 
 
 def lightning(device, folder):
@@ -122,4 +150,5 @@ def lightning(device, folder):
 
 
 if __name__ == '__main__':
-    {'ddp': ddp, 'lightning': lightning}[sys.argv[1]](*sys.argv[2:])
+    engines = {'ddp': ddp, 'sampled': sampled, 'lightning': lightning}
+    engines[sys.argv[1]](*sys.argv[2:])

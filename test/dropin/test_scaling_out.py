@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from torch_geometric.testing import onlyLinux, withCUDA
 
 SCRIPT = Path(__file__).with_name('scaled_training.py')
@@ -26,10 +28,11 @@ def train_twice(engine, device, tmp_path):
 
 @onlyLinux
 @withCUDA
-def test_two_processes_repeat_bit_for_bit(device, tmp_path):
-    first, second = train_twice('ddp', device, tmp_path)
+@pytest.mark.parametrize('engine', ['ddp', 'sampled'])
+def test_two_processes_repeat_bit_for_bit(engine, device, tmp_path):
+    first, second = train_twice(engine, device, tmp_path)
     assert first['weights'] == second['weights']
-    assert first['losses'] != second['losses']  # Each has its own graphs.
+    assert first['losses'] != second['losses']  # Each has its own data.
 
 
 @withCUDA

@@ -1,5 +1,6 @@
 import pytest
 
+from tools.examples import alone
 from tools.examples.launch import find_score
 from tools.examples.result import Result
 
@@ -40,3 +41,20 @@ def test_runs_cut_short_are_compared_at_one_epoch():
 def test_only_a_failure_of_the_fork_alone_is_a_problem():
     assert Result('a', errors={'fork': 'Error'}).problems == ['FAILS']
     assert not Result('a', errors={'stock': 'Error', 'fork': 'Error'}).problems
+
+
+@pytest.mark.parametrize('name, source, expected', [
+    ('reddit', 'Reddit(path); NeighborLoader(data)', True),
+    ('multi_gpu/reddit', 'Reddit(path); NeighborLoader(data)', False),
+    ('gcn', 'Planetoid(path); GCNConv(1, 1)', False),
+])
+def test_which_examples_run_alone(name, source, expected):
+    assert alone.needs_extension(name, source) == expected
+
+
+def test_only_a_check_of_the_flags_is_taken_out(tmp_path):
+    script, rest = tmp_path / 'example.py', 'if not data:\n    quit("No")\n'
+    for check in ('', 'if not WITH_SPLINE:\n    quit("This needs it")\n'):
+        script.write_text(check + rest)
+        assert bool(alone.prepare(script, tmp_path, set())) == bool(check)
+        assert script.read_text().lstrip() == rest

@@ -56,11 +56,11 @@ def test_only_listed_tests_may_stop_passing(root):
     listed = 'nn/aggr/test_lstm.py::test_lstm_aggregation'
     for test, status in [(f'{listed}[cpu]', 0), ('test_other.py::test', 1)]:
         assert report({test: 'passed'}, {test: 'failed'},
-                      allowed_tests(root)) == status
+                      allowed_tests(root), {}) == status
 
 
 @pytest.mark.parametrize('device, status', [('cuda:0', 0), ('cpu', 1)])
 def test_a_row_for_cuda_excuses_no_other_device(root, device, status):
     test = f'utils/test_spmm.py::test_spmm_reduce[min-{device}]'
     assert report({test: 'passed'}, {test: 'failed'},
-                  allowed_tests(root)) == status
+                  allowed_tests(root), {}) == status

@@ -91,3 +91,9 @@ def test_two_processes_train_to_the_same_bits(request, monkeypatch, tmp_path,
     for result in results.values():
         differing_weights, accuracy = result['values']
         assert differing_weights == 0 and accuracy > 0.7
+
+
+def test_it_samples_and_searches_with_no_extension(monkeypatch, capsys):
+    keep_rows(monkeypatch, 'built_in.sampled_links', 'built_in.point_clouds')
+    assert main(['demo']) == 0
+    assert 'The fork is right in 2 of 2 rows.' in capsys.readouterr().out

@@ -1,6 +1,6 @@
 """Runs one example with a seed, and notes each score that it prints.
 
-Usage: python launch.py SCRIPT SEED CORE SECONDS
+Usage: python launch.py SCRIPT SEED CORE SECONDS [alone]
 """
 import io
 import json
@@ -23,14 +23,25 @@ def find_score(line: str) -> float | None:
     return float(scores[-1]) if scores else None
 
 
+def ends_epoch(line: str) -> bool:
+    """A progress bar names the epoch too, but no result."""
+    return re.match(r'Epoch:? \d+, ', line) is not None
+
+
 class _Listener(io.TextIOWrapper):
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, is_alone: bool) -> None:
         super().__init__(os.fdopen(os.dup(1), 'wb'), line_buffering=True)
-        self.seconds = seconds
+        self.seconds, self.is_alone = seconds, is_alone
+        self.end = time.monotonic() + seconds
         self.scores: list[tuple[float, float]] = []
         self.record = Path(RECORD).resolve()
 
     def write(self, text: str) -> int:
+        if self.is_alone:  # By the clock, since its workers do the work.
+            if ends_epoch(text) and time.monotonic() > self.end:
+                super().write(f'{text}\n')
+                os._exit(0)
+            return super().write(text)
         if (score := find_score(text)) is not None:
             self.scores.append((score, time.process_time()))
             if 'Epoch' in text and time.process_time() > self.seconds:
@@ -44,7 +55,8 @@ class _Listener(io.TextIOWrapper):
         self.record.write_text(json.dumps(record))
 
 
-def main(script: str, seed: int, core: int, seconds: float) -> None:
+def main(script: str, seed: int, core: int, seconds: float,
+         is_alone: bool) -> None:
     os.sched_setaffinity(0, {core})
     import numpy as np
     import torch
@@ -54,10 +66,11 @@ def main(script: str, seed: int, core: int, seconds: float) -> None:
     torch.manual_seed(seed)
 
     sys.argv, sys.path[0] = [script], os.path.dirname(script)
-    sys.stdout = listener = _Listener(seconds)
+    sys.stdout = listener = _Listener(seconds, is_alone)
     runpy.run_path(script, run_name='__main__')
     listener.save(is_cut=False)
 
 
 if __name__ == '__main__':
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]))
+    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]),
+         'alone' in sys.argv[5:])

@@ -1,4 +1,5 @@
-"""Finds the examples that the real data sets can feed, and runs them."""
+"""Finds the examples that real or generated data can feed, and runs them."""
+import functools
 import json
 import os
 import queue
@@ -9,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import ForkError
-from tools.examples import launch
+from tools.examples import alone, launch
 from tools.examples.result import HEADER, Result
-from tools.sides import SIDES, start
+from tools.sides import SIDES, start, stock_runs
 
 MAX_SEEDS = 3
 # Each set, and the folders below `data` where examples look for it.
@@ -24,8 +25,12 @@ _PLACES = {
 
 def compare_examples(root: Path, upstream: Path, data: Path, only: str,
                      seconds: float) -> int:
-    names = [name for name in find_examples(upstream) if re.search(only, name)]
-    if not names:
+    sources = {
+        name: text
+        for name, text in find_examples(upstream).items()
+        if re.search(only, name)
+    }
+    if not sources:
         raise ForkError(f"No example of {upstream} matches '{only}'. Give a "
                         f"checkout of the tag 2.8.0.post1 as UPSTREAM=DIR.")
     for name in _PLACES:
@@ -34,27 +39,44 @@ def compare_examples(root: Path, upstream: Path, data: Path, only: str,
                             f"real data sets as DATA=DIR: see docs/data.md.")
 
     runner, failed = _Runner(root, upstream, data, seconds), 0
-    print(HEADER)
+    paired = [
+        name for name, text in sources.items()
+        if not alone.needs_extension(name, text)
+    ] if stock_runs() else []
+    others = [name for name in sources if name not in paired]
     with ThreadPoolExecutor(runner.cores.qsize()) as pool:
-        for result in pool.map(runner.measure, names):
+        if paired:
+            print(HEADER)
+        for result in pool.map(runner.measure, paired):
             print(result.row(), flush=True)
             failed += bool(result.problems)
-    print(f'\nRan {len(names)} examples: {failed} have problems.')
+        if others:
+            print(f'\nOn the fork alone:\n\n{alone.HEADER}')
+            with tempfile.TemporaryDirectory() as folder:
+                alone.generate(Path(folder), runner.logs)
+                run = functools.partial(runner.run_alone, Path(folder))
+                for row, has_failed in pool.map(run, others):
+                    print(row, flush=True)
+                    failed += has_failed
+    print(f'\nRan {len(sources)} examples: {failed} have problems.')
     return 1 if failed else 0
 
 
-def find_examples(upstream: Path) -> list[str]:
+def find_examples(upstream: Path) -> dict[str, str]:
+    """Returns the source of each, by its name."""
     sets = '|'.join(Path(name).name for name in _PLACES)
     sources = {
         path.relative_to(upstream / 'examples').with_suffix('').as_posix():
         path.read_text()
         for path in sorted(upstream.glob('examples/**/*.py'))
     }
-    return [
-        name for name, text in sources.items()
-        if re.search(r'Planetoid\(|TUDataset\(', text)
-        and re.search(f"'({sets})'", text)
-    ]
+    return {
+        name: text
+        for name, text in sources.items()
+        if alone.needs_extension(name, text) or (
+            re.search(r'Planetoid\(|TUDataset\(', text)
+            and re.search(f"'({sets})'", text))
+    }
 
 
 class _Runner:
@@ -76,6 +98,27 @@ class _Runner:
         finally:
             self.cores.put(core)
         return result
+
+    def run_alone(self, stand_ins: Path, name: str) -> tuple[str, bool]:
+        """Returns the example's row, and whether it failed."""
+        log, core = self.logs / f'{name}-alone.log', self.cores.get()
+        try:
+            with tempfile.TemporaryDirectory() as temporary:
+                # One example looks two folders above the one it runs in.
+                top, folder = Path(temporary), Path(temporary, 'run', 'fork')
+                script = self._copy(name, folder)
+                remark = alone.prepare(script, stand_ins, {
+                    top, folder.parent, folder, folder / 'examples'
+                })
+                options = ['0', str(core), str(self.seconds), 'alone']
+                run = start('fork', [launch.__file__, str(script), *options],
+                            folder, log)
+                if has_failed := run.wait() != 0:
+                    remark = f'FAILS: {_reason(log)[:90]}'
+                row = alone.row(name, script.read_text(), log, remark)
+                return row, has_failed
+        finally:
+            self.cores.put(core)
 
     def _run_pair(self, result: Result, seed: int, core: int) -> None:
         """Both share one core at one time, so they meet the same load."""
