@@ -4,6 +4,7 @@ Usage: python launch.py SCRIPT SEED CORE SECONDS [alone]
 """
 import io
 import json
+import multiprocessing
 import os
 import random
 import re
@@ -58,6 +59,8 @@ class _Listener(io.TextIOWrapper):
 def main(script: str, seed: int, core: int, seconds: float,
          is_alone: bool) -> None:
     os.sched_setaffinity(0, {core})
+    # Few examples guard their main code, which Python 3.14's default needs.
+    multiprocessing.set_start_method('fork')
     import numpy as np
     import torch
 

@@ -35,8 +35,9 @@ def nearest_k(x: Tensor, y: Tensor | None, k: int, batch_x: Tensor | None,
 
 
 def within(x: Tensor, y: Tensor | None, r: float, batch_x: Tensor | None,
-           batch_y: Tensor | None, limit: int, num_workers: int,
+           batch_y: Tensor | None, most: int | None, num_workers: int,
            batch_size: int | None, skips_itself: bool = False) -> Tensor:
+    limit = x.size(0) if most is None else most
     if (torch_geometric.typing.WITH_RADIUS
             and torch_geometric.backend.use_extensions):
         return torch.ops.pyg.radius(x, x if y is None else y,

@@ -242,3 +242,8 @@ def test_the_operations_are_registered_rightly():
     torch.library.opcheck(ops.find_neighbors,
                           (x, None, None, None, 2, 1.0, False, True, None))
     torch.library.opcheck(ops.sample_farthest, (x, None, 0.5, None, None))
+
+
+def test_no_limit_keeps_all_neighbors():
+    edge_index = radius_graph(torch.rand(50, 2), 2.0, max_num_neighbors=None)
+    assert edge_index.unique(dim=1).size(1) == 50 * 49
