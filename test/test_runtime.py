@@ -179,6 +179,10 @@ def test_redirected_loader():
     assert list(loader) == [3]
 
 
+def test_as_array_reads_what_a_wrapper_holds():
+    assert runtime.as_array(Index([5, 6, 7])).tolist() == [5, 6, 7]
+
+
 def test_standalone():
     base = torch.ones(4, requires_grad=True) * 2
     out = runtime.standalone(base.view(2, 2))

@@ -197,7 +197,12 @@ def as_array(tensor: Tensor) -> np.ndarray:
 
     After :meth:`torch.Tensor.numpy`, a tensor can never be resized.
     """
-    return np.from_dlpack(tensor)
+    if type(tensor) is Tensor or type(tensor) is Parameter:
+        return np.from_dlpack(tensor)
+    # A wrapper has no memory of its own, and DLPack would not notice.
+    if hasattr(tensor, 'as_tensor'):  # An `Index` or an `EdgeIndex`.
+        return as_array(tensor.as_tensor())
+    return tensor.numpy()
 
 
 def standalone(out: Tensor) -> Tensor:

@@ -309,3 +309,9 @@ def test_unsorted_times_are_refused():
     data = graph().sort(sort_by_row=False)
     with pytest.raises(ValueError, match='not sorted by time'):
         NeighborLoader(data, [2], time_attr='time', is_sorted=True)
+
+
+def test_a_matrix_in_the_place_of_the_edges_is_named():
+    data = Data(adj_t=torch.eye(3).to_sparse(), num_nodes=3)
+    with pytest.raises(TypeError, match="'adj_t'.*'edge_index'"):
+        NeighborLoader(data, [1])

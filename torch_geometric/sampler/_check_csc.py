@@ -1,7 +1,20 @@
 r"""Checks the edges from which a sampler builds its row pointer."""
+from typing import Any
+
 from torch import Tensor
 
 from torch_geometric._ops import IndexOutOfRange
+
+
+def check_adjacency(data: Any) -> None:
+    for name in ('adj', 'adj_t'):
+        if isinstance(getattr(data, name, None), Tensor):
+            raise TypeError(
+                f"A sampler cannot read the matrix in '{name}'. Give the "
+                f"edges as 'edge_index' and delete '{name}', or apply "
+                f"'ToSparseTensor' as the loader's 'transform'")
+        if hasattr(data, name):
+            return
 
 
 def check_targets(col: Tensor, size: int | None, is_sorted: bool) -> None:
