@@ -16,8 +16,17 @@ _EXTENSION = (r'NeighborLoader|HGTLoader|GraphSAINT|ShaDow|ClusterData|'
               r'LightningNodeData|WITH_PYG_LIB')
 # Two folders need GPUs, and the last example calls its own model wrongly.
 _LEFT_OUT = ('multi_gpu/', 'quiver/', 'contrib/pgm_explainer_graph')
-# The flags say truly that no extension is there, so such an example quits.
-_OWN_CHECK = re.compile(r'^if not WITH_.*:\n +quit\(.*\)$', re.MULTILINE)
+_EDITS = {
+    # The flags say truly that no extension is there, so the example quits.
+    'without its check of `WITH_*`':
+    (r'(?m)^if not WITH_.*:\n +quit\(.*\)$', ''),
+    # No release takes both this and what the Lightning examples pass.
+    "with today's arguments for `torchmetrics`":
+    ('absent_score=', "task='multiclass', zero_division="),
+    'with the CPU for its GPU': (r"'cuda:0'|pos\.get_device\(\)", "'cpu'"),
+    # Where both are installed, PyG's data modules fit only this one.
+    'on `lightning`': ('pytorch_lightning', 'lightning.pytorch'),
+}
 
 
 def needs_extension(name: str, source: str) -> bool:
@@ -37,9 +46,19 @@ def prepare(script: Path, stand_ins: Path, places: set[Path]) -> str:
     """Lays out the data, and returns a remark if the script was changed."""
     for place in places:
         shutil.copytree(stand_ins, place / 'data', dirs_exist_ok=True)
-    source, checks = _OWN_CHECK.subn('', script.read_text())
+    # One example may import another.
+    remarks = {path: _edit(path) for path in script.parent.glob('*.py')}
+    return remarks[script]
+
+
+def _edit(script: Path) -> str:
+    source, remarks = script.read_text(), []
+    for remark, (old, new) in _EDITS.items():
+        source, edits = re.subn(old, new, source)
+        if edits:
+            remarks.append(remark)
     script.write_text(source)
-    return 'without its check of `WITH_*`' if checks else ''
+    return '; '.join(remarks)
 
 
 def row(name: str, source: str, log: Path, remark: str) -> str:
