@@ -32,11 +32,13 @@ def signature(function):
              re.sub(' at 0x\\w+', '', repr(p.default))] for p in parameters]
 
 
-def names(module):
+def names(module, with_imported):
     for name, value in vars(module).items():
         home = getattr(value, '__module__', None)
         is_own = home == module.__name__ or hasattr(module, '__path__')
-        if name.startswith('_') or not is_own or inspect.ismodule(value):
+        if name.startswith('_') or inspect.ismodule(value):
+            continue
+        if not is_own and not (with_imported and inspect.isfunction(value)):
             continue
         yield name, signature(value) if callable(value) else []
         if inspect.isclass(value) and home == module.__name__:
@@ -56,7 +58,7 @@ def broken_names(old_api, new_api):
     return [name for name, old in old_api.items() if not keeps(name, old)]
 
 
-def describe(package):
+def describe(package, with_imported):
     api = {
         f'{package.__name__}.{name}': signature(getattr(package, name))
         for name in package.__all__ if callable(getattr(package, name))
@@ -68,7 +70,8 @@ def describe(package):
             module = importlib.import_module(found.name)
         except Exception:  # It needs an optional package.
             continue
-        api |= {f'{found.name}.{k}': v for k, v in names(module)}
+        for name, value in names(module, with_imported):
+            api[f'{found.name}.{name}'] = value
     return api
 
 
@@ -88,13 +91,16 @@ def seeded_states():
 
 if __name__ == '__main__':
     warnings.simplefilter('ignore')
-    api = {}
+    # A function that moved is still reachable if its old module imports it.
+    api, reachable = {}, {}
     for name in ['torch_geometric', *sys.argv[2:]]:
-        api |= describe(importlib.import_module(name))
+        api |= describe(importlib.import_module(name), False)
+        reachable |= describe(importlib.import_module(name), True)
     with open(sys.argv[1], 'w') as file:
         json.dump(
             {
                 'api': api,
+                'reachable': reachable,
                 'states': seeded_states(),
                 'file': torch_geometric.__file__
             }, file)

@@ -69,7 +69,8 @@ def test_names_arguments_and_flags_stay(earlier, root, tmp_path):
     }
     assert {'pyg_stable.SeededLoader',
             'torch_geometric.amp.GradScaler'} <= set(public)
-    assert runpy.run_path(DESCRIBE)['broken_names'](public, new['api']) == []
+    broken_names = runpy.run_path(DESCRIBE)['broken_names']
+    assert broken_names(public, new['reachable']) == []
 
     def options(python):
         commands = re.findall(r'^    (\w+) ', command(python, '-h'),
