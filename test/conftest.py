@@ -1,4 +1,5 @@
 import importlib.util
+import multiprocessing
 import os
 import re
 import sys
@@ -24,6 +25,9 @@ if not hasattr(torch_geometric, 'amp'):
         sys.modules[name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules[name])
 
+# From Python 3.14 on, each worker of a loader would import PyTorch anew.
+multiprocessing.set_forkserver_preload(['torch_geometric'])
+
 # The set-up of CI that runs each slow test. The first match counts.
 SLOW_TESTS = [
     (r'test_contract\[(.*any form|PAN)', 'oldest'),  # With `SparseTensor`.
@@ -40,6 +44,8 @@ SLOW_TESTS = [
 def pytest_addoption(parser):
     parser.addoption('--share', choices=['oldest', 'stock', 'newest'],
                      help="leave out the slow tests of CI's other set-ups")
+    parser.addoption('--builds', action='store_true',
+                     help='also run the tests that are marked "builds"')
 
 
 def pytest_collection_modifyitems(config, items):
@@ -53,6 +59,11 @@ def pytest_collection_modifyitems(config, items):
 
     if share := config.getoption('share'):
         items[:] = [item for item in items if _owner(item) in (None, share)]
+    elif not config.getoption('builds'):
+        for item in items:
+            if item.get_closest_marker('builds'):
+                item.add_marker(
+                    pytest.mark.skip(reason='a long build: add --builds'))
 
 
 def _owner(item):

@@ -55,7 +55,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: '3.15'
-      - run: make demo test JOBS=4
+      - run: make demo test JOBS=4 ARGS=--builds
 
   release:
     name: make release

@@ -37,6 +37,7 @@ def python(*args, cwd, **variables):
 
 
 # The installed core runs the widest vectors, so these cover the other two.
+@pytest.mark.builds
 @pytest.mark.parametrize('bits', [128, 256])
 def test_no_input_makes_it_misbehave(root, tmp_path, bits):
     variables = dict(

@@ -48,6 +48,7 @@ def old_extensions(tmp_path_factory, sources):
     shutil.rmtree(prefix)
 
 
+@pytest.mark.builds
 def test_a_pyg_lib_that_is_too_old(old_extensions, tmp_path):
     found, = problems(old_extensions / 'bin' / 'python', tmp_path)
     assert 'pyg-lib 0.4.0 is too old' in found['problem'] and 'knn' in found[
@@ -57,6 +58,7 @@ def test_a_pyg_lib_that_is_too_old(old_extensions, tmp_path):
     assert problems(old_extensions / 'bin' / 'python', tmp_path) == []
 
 
+@pytest.mark.builds
 @pytest.mark.skipif(torch.__version__ < '2.9', reason='these builds may fit')
 def test_extensions_of_another_pytorch(old_extensions, env, sources):
     env.install(sources['wheel'])

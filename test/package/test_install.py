@@ -17,7 +17,11 @@ print(torch_geometric.__version__,
 
 
 @pytest.mark.parametrize('tool', ['pip', 'uv'])
-@pytest.mark.parametrize('kind', ['wheel', 'sdist', 'git'])
+@pytest.mark.parametrize('kind', [
+    'wheel',
+    pytest.param('sdist', marks=pytest.mark.builds),
+    pytest.param('git', marks=pytest.mark.builds),
+])
 def test_every_source_installs_the_same_tree(env, sources, kind, tool):
     env.install(sources[kind], tool=tool)
     assert env.selected() == 'fork'
@@ -42,6 +46,7 @@ for batch in loader.NeighborLoader(graph, [3, 2], batch_size=50, shuffle=True):
 '''
 
 
+@pytest.mark.builds
 def test_without_a_compiler_it_says_so_and_gives_the_same_results(
         env, sources, project, monkeypatch):
     def outputs():

@@ -17,6 +17,7 @@ def committed(project, root):
     return project
 
 
+@pytest.mark.builds
 def test_a_release_has_an_sdist_and_two_wheels(committed):
     umask = os.umask(0o077)
     try:
