@@ -5,7 +5,9 @@ CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 # SETUP= picks a pinned environment: oldest, stock or newest. Without it, .venv
 # gets the PyTorch that a plain install gives, on which stock may not import.
 ifneq ($(filter bench compat compat-examples check-upstream,$(MAKECMDGOALS)),)
-SETUP ?= $(if $(VENV)$(TORCH),,stock)
+ifeq ($(VENV)$(TORCH),)
+SETUP ?= stock
+endif
 endif
 ifneq ($(filter-out oldest stock newest,$(SETUP)),)
 $(error SETUP must be oldest, stock or newest)
