@@ -74,6 +74,8 @@ class Clone:
     def _pick(self, patch: Patch, commit: str) -> bool:
         """Returns whether the checkout still needed the patch."""
         try:
+            for superseded in patch.supersedes:
+                self._undo(superseded, patch)
             self.git('cherry-pick', '--no-commit', commit)
         except ForkError:
             files = self.git('diff', '--name-only', '--diff-filter=U').split()
@@ -87,6 +89,17 @@ class Clone:
         log.write_text(_with_entry(log.read_text(), patch.changelog))
         self._commit(patch.message)
         return True
+
+    def _undo(self, commit: str, patch: Patch) -> None:
+        """Reverts `commit` in the patch's files, if the checkout has it."""
+        if commit not in self.git('rev-list', self.head).split():
+            return
+        paths = {PACKAGE + hunk.path for hunk in patch.hunks}
+        with tempfile.TemporaryDirectory() as folder:
+            diff = str(Path(folder, 'undo.diff'))
+            self.git('diff-tree', '--patch', f'--output={diff}', commit,
+                     f'{commit}~', '--', *paths)
+            self.git('apply', '--3way', diff)
 
     def _commit(self, message: str) -> str:
         self.git('add', '--all')

@@ -10,7 +10,8 @@ from tools import ForkError
 _HEADER = re.compile(r'@@ (?:insert after (?P<after>\d+)|'
                      r'(?:replace|delete) (?P<first>\d+)(?:-(?P<last>\d+))?)'
                      r'(?: in (?P<scope>\S+))? \[(?P<digest>[0-9a-f]{8})\]')
-_TRAILER = re.compile(r'(Files|Requires|Upstream|Changelog|Patch): *(.*)')
+_TRAILER = re.compile(
+    r'(Files|Requires|Supersedes|Upstream|Changelog|Patch): *(.*)')
 _NAME = re.compile(r'[a-z0-9]+([-/][a-z0-9]+)*')
 
 
@@ -46,6 +47,7 @@ class Patch:
     hunks: list[Hunk] = field(default_factory=list)
     folder: str = ''  # Below `patches/`. Names are unique without it.
     upstream: str = ''
+    supersedes: list[str] = field(default_factory=list)
 
     @property
     def subject(self) -> str:
@@ -65,6 +67,7 @@ class Patch:
 
     def trailers(self) -> list[str]:
         lines = [f'Requires: {name}' for name in self.requires]
+        lines += [f'Supersedes: {commit}' for commit in self.supersedes]
         if self.upstream:
             lines.append(f'Upstream: {self.upstream}')
         if self.changelog:
@@ -89,6 +92,8 @@ def parse_message(text: str, name: str) -> Patch:
             patch.files += trailer[2].replace(',', ' ').split()
         elif trailer[1] == 'Requires':
             patch.requires += trailer[2].replace(',', ' ').split()
+        elif trailer[1] == 'Supersedes':
+            patch.supersedes += trailer[2].split()
         elif trailer[1] == 'Upstream':
             patch.upstream = trailer[2]
         elif trailer[1] == 'Changelog':

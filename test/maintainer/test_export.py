@@ -52,6 +52,29 @@ def test_what_upstream_changed_is_named(fork, upstream, new, error, match):
         export(fork.root, fork.base, 'one', upstream('x + 1', new), None)
 
 
+@pytest.mark.parametrize('has_it', [True, False])
+def test_a_patch_takes_the_place_of_a_commit_that_it_supersedes(
+        fork, upstream, has_it):
+    folder = upstream()
+    path = folder / 'torch_geometric' / 'layer.py'
+    path.write_text(path.read_text().replace('n fourth', 'n +fourth'))
+    (folder / 'NOTES').write_text('Not in the patch.')
+    git(folder, 'add', '--all')
+    git(folder, *WHO, 'commit', '--no-gpg-sign', '-m', 'Their own fix')
+    commit = git(folder, 'rev-parse', 'HEAD').decode().strip()
+    if not has_it:
+        git(folder, 'reset', '--hard', 'HEAD~')
+    fork.add_patch('three', 'return fourth', 'return -fourth',
+                   f'Supersedes: {commit}')
+    fork.save()
+
+    file = export(fork.root, fork.base, 'three', folder, None)
+    git(folder, *WHO, 'am', '-3', file)
+    assert path.read_text() == '# Moved on.\n' + fork.base.files[
+        'layer.py'].decode().replace('return fourth', 'return -fourth')
+    assert (folder / 'NOTES').exists() == has_it
+
+
 def test_only_listed_tests_may_stop_passing(root):
     listed = 'nn/aggr/test_lstm.py::test_lstm_aggregation'
     for test, status in [(f'{listed}[cpu]', 0), ('test_other.py::test', 1)]:
