@@ -92,6 +92,8 @@ def report(stock: Outcomes, fork: Outcomes, allowed: dict[str, str],
             continue
         if (old, new) == ('failed', 'passed'):
             verdict = 'fixed'
+        elif (old, new) == ('failed', 'skipped'):
+            verdict = 'gets as far as its own skip'
         elif (old, new) == ('skipped', 'failed'):
             verdict = reasons[test]
         elif _is_listed(test, allowed):

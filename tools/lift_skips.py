@@ -14,12 +14,15 @@ _EXTENSION = re.compile(r"Packages? \{?('?(pyg_lib|torch_sparse)'?(, )?)+\}? "
                         r"not found|.*'pyg-lib.*")
 # The deprecated `distributed` package calls the extension itself.
 _OUTSIDE = 'test/distributed/'
+_IS_LIFTED = pytest.StashKey[bool]()
 
 
-def pytest_sessionstart() -> None:
-    if os.environ.get('USE_EXTENSIONS') == '0':
-        import torch_geometric.backend as backend
-        backend.use_extensions = False
+@pytest.fixture(autouse=True)
+def built_in_code(request: Any, monkeypatch: pytest.MonkeyPatch) -> None:
+    """A test that asks for one extension must not get the other."""
+    if (request.node.stash.get(_IS_LIFTED, False)
+            or os.environ.get('USE_EXTENSIONS') == '0'):
+        monkeypatch.setattr('torch_geometric.backend.use_extensions', False)
 
 
 @pytest.fixture(autouse=True)
@@ -34,8 +37,11 @@ def two_threads_where_needed(request: Any) -> Iterator[None]:
 def pytest_collection_modifyitems(items: list[Any]) -> None:
     for item in items:
         if not item.nodeid.startswith(_OUTSIDE):
-            item.own_markers = [
-                mark for mark in item.own_markers if not (
-                    mark.name == 'skipif'
-                    and _EXTENSION.fullmatch(mark.kwargs.get('reason', '')))
-            ]
+            kept = [m for m in item.own_markers if not _lacks_extension(m)]
+            item.stash[_IS_LIFTED] = len(kept) < len(item.own_markers)
+            item.own_markers = kept
+
+
+def _lacks_extension(mark: pytest.Mark) -> bool:
+    return bool(mark.name == 'skipif' and any(mark.args)
+                and _EXTENSION.fullmatch(mark.kwargs.get('reason', '')))

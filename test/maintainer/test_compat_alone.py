@@ -30,6 +30,7 @@ def test_without_stock_each_failure_needs_a_reason(capsys, test, error,
     ('skipped', 'failed', 'assert False', 1),
     ('passed', 'failed', 'URLError', 1),
     ('passed', 'skipped', '', 1),
+    ('failed', 'skipped', '', 0),
 ])
 def test_only_a_lifted_test_may_fail_with_a_reason(old, new, error, status):
     reasons = find_reasons({'t': error}, {}, {})
