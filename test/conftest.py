@@ -79,6 +79,13 @@ def root():
 
 
 @pytest.fixture(scope='session')
+def lazy_device():
+    backend = pytest.importorskip('torch._lazy.ts_backend')
+    backend.init()
+    backend.init = lambda: None  # A second call in one process raises.
+
+
+@pytest.fixture(scope='session')
 def real_data():
     folder = Path(os.environ.get('DATA') or ROOT.parent / 'shared' / 'data')
     if not folder.is_dir():

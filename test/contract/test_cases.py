@@ -28,11 +28,11 @@ def test_case(path):
 @pytest.mark.skipif(not DROP_IN, reason='needs the reports in ../shared/cases')
 @pytest.mark.parametrize('path', DROP_IN or [Path()],
                          ids=lambda path: path.stem)
-def test_program_that_runs_on_stock(path):
+def test_program_that_runs_on_stock(path, request):
     if 'torch_sparse' in path.read_text():
         pytest.importorskip('torch_sparse')
     if '_lazy' in path.read_text():
-        pytest.importorskip('torch._lazy.ts_backend')
+        request.getfixturevalue('lazy_device')
     threads = torch.get_num_threads()
     try:
         runpy.run_path(str(path))

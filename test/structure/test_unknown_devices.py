@@ -27,12 +27,8 @@ CALLS = {
 }
 
 
-@pytest.fixture(scope='module')
-def lazy_metrics():
-    try:
-        pytest.importorskip('torch._lazy.ts_backend').init()
-    except (RuntimeError, AttributeError):
-        pytest.skip('this PyTorch has no lazy device')
+@pytest.fixture
+def lazy_metrics(lazy_device):
     return pytest.importorskip('torch._lazy.metrics')
 
 
