@@ -51,19 +51,19 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     # Stock scripts at import, and builds no layer on Python 3.15.
     if not hasattr(torch.jit, 'script') or sys.version_info >= (3, 15):
-        for item in items:
-            if item.get_closest_marker('needs_stock'):
-                item.add_marker(
-                    pytest.mark.skip(
-                        reason='stock PyG does not run here: use SETUP=stock'))
+        _skip_marked(items, 'needs_stock',
+                     'stock PyG does not run here: use SETUP=stock')
 
     if share := config.getoption('share'):
         items[:] = [item for item in items if _owner(item) in (None, share)]
     elif not config.getoption('builds'):
-        for item in items:
-            if item.get_closest_marker('builds'):
-                item.add_marker(
-                    pytest.mark.skip(reason='a long build: add --builds'))
+        _skip_marked(items, 'builds', 'a long build: add --builds')
+
+
+def _skip_marked(items, marker, reason):
+    for item in items:
+        if item.get_closest_marker(marker):
+            item.add_marker(pytest.mark.skip(reason=reason))
 
 
 def _owner(item):
