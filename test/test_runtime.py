@@ -301,6 +301,19 @@ def test_run_inside(monkeypatch):
     assert mode.names == ['sine', 'sin', 'cos']
 
 
+def test_autograd_in_kernel():
+    def kernel(x):
+        with runtime.autograd_in_kernel():
+            leaf = x.detach().requires_grad_()
+            return torch.autograd.grad(leaf.view(()).square(), leaf)[0]
+
+    twice = torch.library.custom_op('runtime_test::twice', kernel,
+                                    mutates_args=(),
+                                    schema='(Tensor x) -> Tensor')
+    with torch.no_grad():
+        assert twice(torch.tensor([3.0])).item() == 6
+
+
 def test_light_dispatch_mode():
     assert not hasattr(Names.__torch_dispatch__, '__wrapped__')
 

@@ -3,6 +3,7 @@ r"""Every use of PyTorch's private API, and the test for an eager call.
 A PyTorch release can move any of these. Each has a test, so that one file
 says what to repair. It imports nothing of PyG, and holds no state.
 """
+import contextlib
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -362,6 +363,16 @@ def written(func: Overload, args: tuple, kwargs: dict[str,
         if argument.alias_info is not None and argument.alias_info.is_write
     ]
     return [value for value in leaves(values) if isinstance(value, Tensor)]
+
+
+@contextlib.contextmanager
+def autograd_in_kernel() -> Iterator[None]:
+    r"""Turns autograd on, also in a registered kernel, which runs below it."""
+    keys = _C.DispatchKey
+    with (_C._SetExcludeDispatchKeyGuard(keys.AutogradFunctionality, False),
+          _C._SetExcludeDispatchKeyGuard(keys.ADInplaceOrView, False),
+          torch.enable_grad()):
+        yield
 
 
 def newest_node() -> int:

@@ -192,6 +192,7 @@ def run_check(subject: Subject, check: str) -> dict[str, Exception | None]:
 def _fuses(subject: Subject) -> bool:
     notes: list[Note] = []
     layer = subject.build()
-    with fused_on('reference'), listen(notes.append), torch.no_grad():
+    fastest = installed_backends('neighbor_sum')[0]
+    with fused_on(fastest), listen(notes.append), torch.no_grad():
         subject.run(layer, subject.graphs.ordinary())
     return any(note.taken == 'fused' for note in notes)

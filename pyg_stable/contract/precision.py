@@ -22,7 +22,9 @@ _ROOM = 2.0**13  # Results beyond this leave float16 no room to get there.
 # PyTorch's sums, and the registered ones, whose kernels may show nothing.
 _SUMS = ('scatter_add', 'index_add', 'segment_reduce', 'sum_rows',
          'softmax_rows', 'softmax_grads', 'neighbor_sum', 'edge_dot',
-         'additive_scores', 'additive_grads')
+         'additive_scores', 'additive_grads', 'normalized_sum', 'attend',
+         'attend_grads', 'reduce_messages', 'reduce_messages_grads',
+         'typed_sum', 'typed_sum_grads')
 
 
 def cases(subject: Subject) -> Cases:

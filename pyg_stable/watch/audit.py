@@ -11,6 +11,9 @@ from pyg_stable.watch import operations
 from pyg_stable.watch.place import Place, current_place
 from pyg_stable.watch.watcher import Overload, Watcher, leaves, name_of
 
+_FUSED = ('neighbor_sum', 'normalized_sum', 'attend', 'reduce_messages',
+          'typed_sum')
+
 
 class Entry(NamedTuple):
     module: str
@@ -72,7 +75,7 @@ class audit_determinism(_Audit):
                  out: Any) -> Iterator[tuple[str, str]]:
         name = name_of(func)
         has_flag = torch.are_deterministic_algorithms_enabled()
-        if not has_flag and (name == 'neighbor_sum' or 'embedding_bag' in name
+        if not has_flag and (name in _FUSED or 'embedding_bag' in name
                              and 'fused' in current_place().landmarks):
             # Without the flag, only the CPU takes the ordered kernels.
             yield 'message passing', 'CUDA: unordered; ordered with the flag'

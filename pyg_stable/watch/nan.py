@@ -28,7 +28,9 @@ _POLES = ('div', 'reciprocal', 'pow', 'rsqrt', 'log', 'log2', 'log10', 'xlogy')
 # These give an infinity for an empty or a masked group.
 _EXTREMES = ('segment_reduce', '_log_softmax', 'logsumexp')
 _PRODUCTS = ('mm', 'addmm', 'bmm', 'convolution', 'native_batch_norm',
-             'neighbor_sum', 'edge_dot', 'additive_scores', 'additive_grads')
+             'neighbor_sum', 'edge_dot', 'additive_scores', 'additive_grads',
+             'normalized_sum', 'attend', 'attend_grads', 'reduce_messages',
+             'reduce_messages_grads', 'typed_sum', 'typed_sum_grads')
 _SCALER_TRIES = 24  # By then the default scale has fallen far below one.
 
 

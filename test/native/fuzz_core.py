@@ -13,6 +13,8 @@ import math
 import random
 import sys
 
+import fuzz_layers
+
 WILD_INTEGERS = [-2**63, -2**31, -2, -1, 0, 1, 7, 40, 2**31 - 1, 2**63 - 1]
 WILD_FLOATS = [math.nan, math.inf, -math.inf, -1.0, 0.0, 1e-44, 3e38, 1e300]
 
@@ -180,7 +182,8 @@ def sample_farthest(call):
 
 def main(library, calls):
     core, endings = ctypes.CDLL(library), collections.Counter()
-    for make in (sample, walk, match, find_neighbors, sample_farthest):
+    for make in (sample, walk, match, find_neighbors, sample_farthest,
+                 *fuzz_layers.CALLS):
         for seed in range(calls):
             call = Call(seed)
 

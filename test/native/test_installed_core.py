@@ -2,7 +2,7 @@
 import pytest
 import torch
 
-from torch_geometric import _ops, backend
+from torch_geometric import _ops, backend, nn
 from torch_geometric.data import Data
 from torch_geometric.loader import NeighborLoader
 from torch_geometric.nn import Node2Vec, fps, graclus, knn_graph
@@ -31,6 +31,26 @@ def test_the_core_gives_what_the_reference_gives(monkeypatch):
         monkeypatch.setattr(backend, 'kernels', kernels)
         found.append(results())
     assert all(map(torch.equal, *found))
+
+
+def test_layers_give_what_they_give_on_the_reference(monkeypatch):
+    torch.manual_seed(0)
+    x = torch.randn(90, 36, requires_grad=True)
+    edge_index, attr = torch.randint(90, (2, 2000)), torch.randn(2000, 3)
+    for layer, *rest in [
+        (nn.GCNConv(36, 70), ),
+        (nn.GATConv(36, 8, 4, edge_dim=3), attr),
+        (nn.GATv2Conv(36, 16, 5), ),
+        (nn.TransformerConv(36, 32, 2, edge_dim=3), attr),
+        (nn.GENConv(36, 36, ['softmax', 'max'], norm=None), ),
+        (nn.RGCNConv(36, 9, 3), torch.randint(3, (2000, ))),
+    ]:
+        found = []
+        for kernels in ('native', 'reference'):
+            monkeypatch.setattr(backend, 'kernels', kernels)
+            out = layer(x, edge_index, *rest)
+            found.append([out, *torch.autograd.grad(out.sin().sum(), x)])
+        torch.testing.assert_close(*found, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize('name, arguments', {

@@ -1,15 +1,26 @@
 """Each operation on each back end, against dense maths in float64."""
+from functools import partial
+
 import pytest
 import torch
 import torch.nn.functional as F
 
 from torch_geometric import backend
-from torch_geometric._ops import Edges, edges, installed_backends, reduce
+from torch_geometric._ops import (
+    Edges,
+    attention,
+    edges,
+    installed_backends,
+    messages,
+    normalized,
+    reduce,
+    typed_edges,
+)
 from torch_geometric._ops.operation import Groups, Operation
 from torch_geometric.testing import withDevice
 from torch_geometric.testing.recorder import OperationRecorder
 
-N, M, E, H, C, D = 6, 5, 23, 2, 3, 4
+N, M, E, H, C, D, R = 6, 5, 23, 2, 3, 4, 3
 
 
 def extreme(T, rows, _):
@@ -36,6 +47,93 @@ def grads(S, T, grad, *terms):
                                    grad)
 
 
+def slots(S, T, adds_loops):
+    if not adds_loops:
+        return S, T
+    is_kept = (S.argmax(1) != T.argmax(1))[:, None]
+    loops = min(S.size(1), T.size(1))
+    return [
+        torch.cat([X * is_kept, torch.eye(loops, X.size(1))]) for X in (S, T)
+    ]
+
+
+def normalized_sum(S, T, x, weight, norm, adds_loops, is_transposed):
+    S, T = slots(S, T, adds_loops)
+    weight = torch.ones(len(S), H).double() if weight is None else weight
+    matrix = torch.einsum('em,en,eh->hmn', T, S, weight)
+    if norm == 'mean':
+        matrix = matrix / T.sum(0).clamp(min=1)[:, None]
+    matrix = matrix.mT if is_transposed else matrix
+    return torch.einsum('hmn,nhc->mhc', matrix, x)
+
+
+def attend(S, T, value, key, query, att, attr, weight, keep, score, factor,
+           adds_loops):
+    S, T = slots(S, T, adds_loops)
+    value, key, query = [
+        x if x is None else torch.einsum('en,nhc->ehc', X, x)
+        for X, x in [(S, value), (S, key), (T, query)]
+    ]
+    term = 0 if weight is None else (attr @ weight).view(-1, H, C)
+    if score == 'ends':
+        s = (value * att[0]).sum(-1) + (query * att[1]).sum(-1) + attr
+        s = F.leaky_relu(s, factor)
+    elif score == 'additive':
+        s = (F.leaky_relu(value + query + term, factor) * att).sum(-1)
+    else:
+        s, value = ((key + term) * query).sum(-1) * factor, value + term
+    is_kept = T.sum(1, keepdim=True)
+    weights = s.exp() * is_kept / (T @ T.t() @ s.exp() + 1 - is_kept)
+    kept = weights if keep is None else weights * keep.detach()
+    return torch.einsum('em,eh,ehc->mhc', T, kept, value), weights
+
+
+def reduce_messages(S, T, x, weight, attr, projection, t, is_rectified, kinds):
+    m = S @ x if weight is None else weight * (S @ x)
+    if attr is not None:
+        m = m + (attr if projection is None else attr @ projection)
+    m = m.relu() if is_rectified else m
+    average = (T / T.sum(0).clamp(min=1)).t()
+    reductions = {
+        'sum': lambda: T.t() @ m,
+        'mean': lambda: average @ m,
+        'amax': lambda: extreme(T, m, None),
+        'amin': lambda: -extreme(T, -m, None),
+        'var': lambda: average @ m**2 - (average @ m)**2,
+        'softmax': lambda: T.t() @ (m * softmax(T, m * t, 1.0)),
+    }
+    return torch.stack([reductions[kind]() for kind in kinds.split(',')])
+
+
+def typed_sum(S, T, K, x, weight, norm):
+    matrix = torch.einsum('er,em,en->rmn', K, T, S)
+    if norm == 'mean':
+        matrix = matrix / matrix.sum(2, keepdim=True).clamp(min=1)
+    return torch.einsum('rmn,nbi,rbio->mbo', matrix, x, weight)
+
+
+def pulled(function, arguments, grad, count):
+    with torch.enable_grad():
+        leaves = [
+            x if x is None else x.detach().requires_grad_()
+            for x in arguments[:count]
+        ]
+        out = function(*leaves, *arguments[count:])
+        found = iter(
+            torch.autograd.grad(out, [x for x in leaves if x is not None],
+                                grad))
+    return tuple(torch.ones(0) if x is None else next(found) for x in leaves)
+
+
+def attend_grads(S, T, out_grad, weights_grad, weights, *inputs):
+    return pulled(partial(attend, S, T), inputs[:-1], (out_grad, weights_grad),
+                  6)
+
+
+VALUE, QUERY, SLOTS = (N, H, C), (M, H, C), E + M
+DOT = [VALUE, VALUE, QUERY, None, (E, D), (D, H * C), None, 'dot', 0.6, False]
+MESSAGES = [(N, C), None, (E, D), (D, C), (1, C), True, 'softmax,var,amax']
+TYPED = [VALUE, (R, H, C, D), 'mean']
 TERMS = [(N + M, H, C), (1, H, C), (E, D), (H * C, D), 0.2]
 # The arguments after the groups, where a tuple is the shape of a tensor, and
 # the result from one-hot matrices of the sources and the targets.
@@ -63,6 +161,25 @@ SAMPLES = [
     (edges.additive_scores, [*TERMS[:2], None, None, -0.5], scores),
     (edges.additive_scores, TERMS, scores),
     (edges.additive_grads, [(E, H), *TERMS, True], grads),
+    (normalized.normalized_sum, [VALUE, (SLOTS, H), 'mean', True, False],
+     normalized_sum),
+    (normalized.normalized_sum, [QUERY, (E, H), 'mean', False, True],
+     normalized_sum),
+    (attention.attend, [VALUE, None, QUERY, (2, H, C), (SLOTS, H), None, None,
+                        'ends', 0.2, True], attend),
+    (attention.attend, [VALUE, None, QUERY, (1, H, C), (SLOTS, D), (D, H * C),
+                        None, 'additive', -0.5, True], attend),
+    (attention.attend, DOT, attend),
+    (attention.attend_grads, [QUERY, (E, H), (E, H), *DOT, True],
+     attend_grads),
+    (messages.reduce_messages, MESSAGES, reduce_messages),
+    (messages.reduce_messages, [(N, C), (E, 1), (E, C), None, None, False,
+                                'amin,mean,sum'], reduce_messages),
+    (messages.reduce_messages_grads, [(3, M, C), *MESSAGES, True],
+     lambda S, T, g, *x: pulled(partial(reduce_messages, S, T), x[:-1], g, 5)),
+    (typed_edges.typed_sum, TYPED, typed_sum),
+    (typed_edges.typed_sum_grads, [(M, H, D), *TYPED, True],
+     lambda S, T, K, g, *x: pulled(partial(typed_sum, S, T, K), x[:-1], g, 2)),
 ]  # yapf: disable
 withSample = pytest.mark.parametrize('operation, shapes, dense', SAMPLES,
                                      ids=[row[0].name for row in SAMPLES])
@@ -76,7 +193,7 @@ def kernels(request, monkeypatch):
 
 def ends(operation, dtype=torch.int64, device='cpu', num_edges=E):
     # Unsorted, with repeated edges and a last node that has none.
-    sizes = [N, M][-operation.num_groups:]
+    sizes = [[M], [N, M], [N, M, R]][operation.num_groups - 1]
     return [(torch.randint(size - 1, (num_edges, )).to(device, dtype), size)
             for size in sizes]
 
@@ -94,8 +211,10 @@ def with_grads(function, arguments):
     inputs = [x for x in arguments if getattr(x, 'requires_grad', False)]
     outs = list(out) if isinstance(out, tuple) else [out]
     if inputs:
-        pull = torch.arange(out.numel()).cos().view(out.shape).to(out)
-        outs += torch.autograd.grad(out, inputs, pull)
+        pulls = [
+            torch.arange(x.numel()).cos().view(x.shape).to(x) for x in outs
+        ]
+        outs += torch.autograd.grad(outs, inputs, pulls)
     return outs
 
 
@@ -109,21 +228,54 @@ def test_names_and_schemas_are_permanent():
            'SymInt num_targets')
     terms = ('Tensor nodes, Tensor att, Tensor? edge_attr, Tensor? weight, '
              'float slope')
+    attends = ('Tensor value, Tensor? key, Tensor? query, Tensor? att, '
+               'Tensor? edge_attr, Tensor? edge_weight, Tensor? keep, '
+               'str score, float factor, bool adds_loops')
+    reduces = ('Tensor x, Tensor? weight, Tensor? edge_attr, '
+               'Tensor? edge_weight, Tensor? sharpness, bool is_rectified, '
+               'str reductions')
+    three = f'{two}, Tensor edge_type, SymInt num_types'
     for name, arguments in {
-            'gather_rows': f'{one}, Tensor rows',
-            'sum_rows': f'{one}, Tensor rows',
-            'count_rows': one,
-            'extreme_rows': f'{one}, Tensor rows, str reduce',
-            'softmax_rows': f'{one}, Tensor rows, float slope',
+            'gather_rows':
+            f'{one}, Tensor rows',
+            'sum_rows':
+            f'{one}, Tensor rows',
+            'count_rows':
+            one,
+            'extreme_rows':
+            f'{one}, Tensor rows, str reduce',
+            'softmax_rows':
+            f'{one}, Tensor rows, float slope',
             'softmax_grads':
             f'{one}, Tensor grad, Tensor weights, Tensor? rows, '
             'float slope',
-            'neighbor_sum': f'{two}, Tensor x, Tensor? weight',
-            'edge_dot': f'{two}, Tensor x_j, Tensor x_i',
-            'edge_sum': f'{two}, Tensor x_j, Tensor x_i',
-            'additive_scores': f'{two}, {terms}',
+            'neighbor_sum':
+            f'{two}, Tensor x, Tensor? weight',
+            'edge_dot':
+            f'{two}, Tensor x_j, Tensor x_i',
+            'edge_sum':
+            f'{two}, Tensor x_j, Tensor x_i',
+            'additive_scores':
+            f'{two}, {terms}',
             'additive_grads':
             f'{two}, Tensor grad, {terms}, bool for_edge_attr',
+            'normalized_sum':
+            f'{two}, Tensor x, Tensor? weight, str norm, bool adds_loops, '
+            'bool is_transposed',
+            'attend':
+            f'{two}, {attends}',
+            'attend_grads':
+            f'{two}, Tensor out_grad, Tensor? weights_grad, Tensor weights, '
+            f'{attends}, bool for_edge_attr',
+            'reduce_messages':
+            f'{two}, {reduces}',
+            'reduce_messages_grads':
+            f'{two}, Tensor grad, {reduces}, bool for_edges',
+            'typed_sum':
+            f'{three}, Tensor x, Tensor weight, str norm',
+            'typed_sum_grads':
+            f'{three}, Tensor grad, Tensor x, Tensor weight, str norm, '
+            'bool for_x',
     }.items():
         schema = getattr(torch.ops.torch_geometric, name).default._schema
         assert f'({arguments}, SymInt sort_from) ->' in str(schema)
@@ -139,6 +291,8 @@ def test_values_and_gradients(device, operation, shapes, dense, index_dtype,
     pairs = ends(operation, index_dtype, device)
     groups = [Groups(*pair, sort_from, is_compiled) for pair in pairs]
     given = values(operation, shapes, torch.float32, device)
+    if operation is attention.attend_grads:  # These must fit the others.
+        given[2] = attention.attend(*groups, *given[3:-1])[1]
     outs = with_grads(lambda *args: operation(*groups, *args), given)
 
     hots = [F.one_hot(i.cpu().long(), size).double() for i, size in pairs]
@@ -153,7 +307,8 @@ def test_values_and_gradients(device, operation, shapes, dense, index_dtype,
 @withSample
 @pytest.mark.parametrize('sort_from, num_edges', [(0, E), (E + 1, E), (1, 0)])
 def test_opcheck(operation, shapes, dense, sort_from, num_edges):
-    shapes = [(num_edges, *x[1:]) if isinstance(x, tuple) and x[0] == E else x
+    shapes = [(num_edges + x[0] - E,
+               *x[1:]) if isinstance(x, tuple) and x[0] >= E else x
               for x in shapes]
     pairs = ends(operation, num_edges=num_edges)
     flat = [x for pair in pairs for x in pair]
@@ -167,9 +322,14 @@ def test_opcheck(operation, shapes, dense, sort_from, num_edges):
 @pytest.mark.parametrize('is_compiled', [False, True])
 def test_second_derivatives(operation, shapes, is_compiled):
     groups = [Groups(*pair, 0, is_compiled) for pair in ends(operation)]
-    assert torch.autograd.gradgradcheck(
-        lambda *args: operation(*groups, *args).sin(),
-        values(operation, shapes), fast_mode=True)
+
+    def sine(*args):
+        out = operation(*groups, *args)
+        return out.sin() if torch.is_tensor(out) else tuple(map(
+            torch.sin, out))
+
+    assert torch.autograd.gradgradcheck(sine, values(operation, shapes),
+                                        fast_mode=True)
 
 
 @withSample

@@ -82,10 +82,10 @@ def test_the_cache_is_bounded():
         assert cache.get(INDEX, 4) is first
     assert len(cache) == 3
 
-    cache = PlanCache(limits=((16, first.max_bytes), ))
-    for index in [INDEX.flip(0), INDEX, INDEX.repeat(2)]:
+    cache = PlanCache(limits=((16, 2 * first.max_bytes), ))
+    for index in [INDEX.flip(0), INDEX.roll(1), INDEX, INDEX.repeat(2)]:
         cache.get(index, 4)
-    assert len(cache) == 1
+    assert len(cache) == 2
 
     _, pad, unsort = first.buckets
     held = [first.index, first.order, first.ptr, first.count, *pad, *unsort]
@@ -93,17 +93,16 @@ def test_the_cache_is_bounded():
     assert sum(tensor.nbytes for tensor in held) <= first.max_bytes
 
 
-def test_a_registered_operation_sorts_a_huge_graph_once(monkeypatch):
+def test_a_huge_graph_is_sorted_once_while_it_lives(monkeypatch):
     def add_up(index):
-        torch.ops.torch_geometric.sum_rows(index[0], 4, torch.ones(6, 9), 0)
         return weakref.ref(PLANS.get(index[0], 4))
 
     monkeypatch.setattr(PLANS, 'limits', ((16, 1), ))
-    edges = [INDEX.roll(shift).repeat(2, 1) for shift in range(4)]
+    edges = [INDEX.repeat(2, count) for count in range(1, 8)]
     first = add_up(edges[0])
     assert first() is not None and add_up(edges[0])() is first()
     plans = [add_up(index) for index in edges]
-    assert [plan() is not None for plan in plans] == [False, True, True, True]
+    assert [plan() is not None for plan in plans] == [False] + [True] * 6
     edges.clear()
     assert not any(plan() for plan in plans)
 

@@ -43,14 +43,14 @@ def choice(function):
 
 
 @pytest.mark.parametrize('kernels', [None, 'own'])
-def test_what_a_back_end_refuses_goes_to_the_reference(add_backend,
-                                                       monkeypatch, kernels):
+def test_what_a_back_end_refuses_goes_to_the_next(add_backend, monkeypatch,
+                                                  kernels):
     add_backend(DOUBLING)
     monkeypatch.setattr(backend, 'kernels', kernels)
     x = torch.ones(3, 1)
     assert choice(lambda: sum_rows(GROUPS, x)) == ([2, 4], 'own', None)
-    assert choice(lambda: sum_rows(GROUPS, x.double())) == ([1,
-                                                             2], 'reference',
+    taken = 'reference' if kernels else _ops.installed_backends('sum_rows')[1]
+    assert choice(lambda: sum_rows(GROUPS, x.double())) == ([1, 2], taken,
                                                             'it takes float32')
     assert choice(lambda: count_rows(GROUPS)) == ([
         1, 2

@@ -72,7 +72,8 @@ def test_ordered_scatter_matches_dense_maths(device, reduce, shape, dim):
 
 
 @pytest.mark.parametrize('shape', [(6, ), (6, 1), (6, 1, 1), (1, 6, 1)])
-def test_singleton_dimensions_take_a_flat_scatter(shape):
+def test_singleton_dimensions_take_a_flat_scatter(monkeypatch, shape):
+    monkeypatch.setattr('torch_geometric.backend.kernels', 'reference')
     with only_ordered() as recorder:
         out = scatter(torch.ones(shape), INDEX, dim=shape.index(6))
     assert out.view(-1).tolist() == [2, 1, 0, 3]

@@ -64,7 +64,9 @@ def test_selective_checkpointing_replays_the_same_operations():
 @withReduction
 @pytest.mark.parametrize('dtype', [torch.float64, torch.bfloat16])
 @pytest.mark.parametrize('dim', [0, 1])
-def test_few_rows_take_one_pass_over_a_large_output(reduce, dtype, dim):
+def test_few_rows_take_one_pass_over_a_large_output(monkeypatch, reduce, dtype,
+                                                    dim):
+    monkeypatch.setattr('torch_geometric.backend.kernels', 'reference')
     size, index = 200_000, torch.tensor([199_999, 5, 199_999, 7])
     rows = torch.tensor([[1.0, 2], [3, 4], [5, -6], [7, 8]], dtype=dtype)
     src = rows.movedim(0, dim).clone().requires_grad_()

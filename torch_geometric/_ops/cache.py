@@ -11,7 +11,8 @@ from torch import Tensor
 from torch_geometric._ops.plan import Plan
 from torch_geometric._runtime import as_array
 
-_MAX_PINNED = 3  # The sources, the targets and the rows of edge features.
+_PLANS_OF_A_GRAPH = 3  # Its sources, its targets, and its types or edge rows.
+_MAX_PINNED = 2 * _PLANS_OF_A_GRAPH  # One graph to train on, and one to test.
 
 
 class PlanCache:
@@ -42,24 +43,25 @@ class PlanCache:
     def __len__(self) -> int:
         return len(self._plans)
 
-    def get(self, index: Tensor, size: int, pin: bool = False) -> Plan:
-        r"""With :obj:`pin`, the last plans that are too large for the cache
-        stay while their index lives. Compiled code cannot hold them itself.
+    def get(self, index: Tensor, size: int) -> Plan:
+        r"""The last plans of graphs that are too large for the cache stay
+        while their index lives.
         """
         key = _key(index, size)
         plan = self._plans.get(key) or self._pinned.get(key)
         if plan is None or not (index.is_cpu or plan.index.equal(index)):
             plan = Plan(index, size)
-        if pin and not self._fits(_MAX_PINNED, _MAX_PINNED * plan.max_bytes):
-            self._pin(key, plan, index)
-        elif self._fits(1, plan.max_bytes):
+        if self._fits(2, 2 * plan.max_bytes):  # Or it would evict its pair.
             self._keep(key, plan)
+        if not self._fits(1, _PLANS_OF_A_GRAPH * plan.max_bytes):
+            self._pin(key, plan, index)
         return plan
 
     def _pin(self, key: tuple, plan: Plan, index: Tensor) -> None:
         # With no lock, since a finalizer may run at any time.
         if self._pinned.pop(key, None) is None:
-            weakref.finalize(index.untyped_storage(), self._pinned.pop, key,
+            owner = index.as_tensor() if hasattr(index, 'as_tensor') else index
+            weakref.finalize(owner.untyped_storage(), self._pinned.pop, key,
                              None)
         self._pinned[key] = plan
         for oldest in list(self._pinned)[:-_MAX_PINNED]:

@@ -19,7 +19,7 @@ _TERMS = ('Tensor nodes, Tensor att, Tensor? edge_attr, Tensor? weight, '
           'float slope')
 
 
-def _schema(arguments: str, result: str = 'Tensor') -> str:
+def edge_schema(arguments: str, result: str = 'Tensor') -> str:
     return (f'(Tensor source, SymInt num_sources, Tensor target, '
             f'SymInt num_targets, {arguments}, SymInt sort_from) -> {result}')
 
@@ -27,7 +27,7 @@ def _schema(arguments: str, result: str = 'Tensor') -> str:
 class NeighborSum(Operation):
     r"""Sums :obj:`x[source] * weight` by target."""
     name = 'neighbor_sum'
-    schema = _schema('Tensor x, Tensor? weight')
+    schema = edge_schema('Tensor x, Tensor? weight')
     num_groups = 2
 
     def shape(self, source: Groups, target: Groups, x: Tensor,
@@ -57,7 +57,7 @@ class NeighborSum(Operation):
 class EdgeDot(Operation):
     r"""Returns :obj:`(x_j[source] * x_i[target]).sum(-1)`."""
     name = 'edge_dot'
-    schema = _schema('Tensor x_j, Tensor x_i')
+    schema = edge_schema('Tensor x_j, Tensor x_i')
     num_groups = 2
 
     def shape(self, source: Groups, target: Groups, x_j: Tensor,
@@ -87,7 +87,7 @@ class EdgeSum(Operation):
     type.
     """
     name = 'edge_sum'
-    schema = _schema('Tensor x_j, Tensor x_i')
+    schema = edge_schema('Tensor x_j, Tensor x_i')
     num_groups = 2
 
     def shape(self, source: Groups, target: Groups, x_j: Tensor,
@@ -122,7 +122,7 @@ class AdditiveScores(Operation):
     :obj:`nodes` holds the rows of :obj:`x_j`, and then those of :obj:`x_i`.
     """
     name = 'additive_scores'
-    schema = _schema(_TERMS)
+    schema = edge_schema(_TERMS)
     num_groups = 2
 
     def shape(self, source: Groups, target: Groups, nodes: Tensor, *terms:
@@ -152,8 +152,8 @@ class AdditiveGrads(Operation):
     is absent or not asked for is empty.
     """
     name = 'additive_grads'
-    schema = _schema(f'Tensor grad, {_TERMS}, bool for_edge_attr',
-                     '(Tensor, Tensor, Tensor, Tensor)')
+    schema = edge_schema(f'Tensor grad, {_TERMS}, bool for_edge_attr',
+                         '(Tensor, Tensor, Tensor, Tensor)')
     num_groups = 2
     is_differentiable = False
 

@@ -10,8 +10,10 @@ from torch_geometric._ops.edges import (
     edge_sum,
     neighbor_sum,
 )
+from torch_geometric._ops.normalized import normalized_sum
 from torch_geometric._ops.operation import Groups, planned_groups
 from torch_geometric._ops.reduce import count_rows, gather_rows, softmax_rows
+from torch_geometric._ops.select import runs_natively
 
 
 class Edges:
@@ -42,6 +44,12 @@ class Edges:
         return Edges(planned_groups(source, num_sources, sort_from),
                      planned_groups(target, num_targets, sort_from), mean)
 
+    @staticmethod
+    def of_rows(index: Tensor, size: int) -> 'Edges':
+        r"""Gives each row an edge to its group."""
+        target = planned_groups(index, size)
+        return Edges(target, target).from_own_rows()
+
     def from_own_rows(self) -> 'Edges':
         r"""Gives each edge its own source: its row of the edge features."""
         own = torch.arange(self.num_edges, device=self.target.index.device)
@@ -56,6 +64,9 @@ class Edges:
             dtype = torch.promote_types(x.dtype, weight.dtype)
             x, weight = widen_together([x, weight])
             x = _snapshot(x, self.copies and weight.requires_grad)
+        if self.mean and runs_natively(x):
+            return normalized_sum(self.source, self.target, x, weight, 'mean',
+                                  False, False).to(dtype)
         out = neighbor_sum(self.source, self.target, x, weight)
         if self.mean:
             out = out.div_(
@@ -64,9 +75,12 @@ class Edges:
 
     def dot(self, x_j: Tensor, x_i: Tensor) -> Tensor:
         r"""Returns :obj:`(x_j[source] * x_i[target]).sum(-1)`, widened."""
-        x_j, x_i = widen_together([x_j, x_i])
-        x_j = _snapshot(x_j, self.copies and x_i.requires_grad)
-        x_i = _snapshot(x_i, x_j.requires_grad)
+        if x_j is x_i:
+            x_j = x_i = _snapshot(widen(x_j), x_j.requires_grad)
+        else:
+            x_j, x_i = widen_together([x_j, x_i])
+            x_j = _snapshot(x_j, self.copies and x_i.requires_grad)
+            x_i = _snapshot(x_i, x_j.requires_grad)
         return edge_dot(self.source, self.target, x_j, x_i)
 
     def additive_scores(self, slope: float, x_j: Tensor, x_i: Tensor,
@@ -97,17 +111,30 @@ class Edges:
         dtype = torch.promote_types(x_j.dtype, x_i.dtype)
         return edge_sum(self.source, self.target, x_j.to(dtype), x_i.to(dtype))
 
+    def count_by_target(self) -> Tensor:
+        return count_rows(self.target)
+
+    def at_source(self, values: Tensor) -> Tensor:
+        return gather_rows(self.source, values)
+
     def at_target(self, values: Tensor) -> Tensor:
         return gather_rows(self.target, values)
 
 
-def _snapshot(x: Tensor, is_saved: bool) -> Tensor:
+def snapshot(x: Tensor) -> Tensor:
     r"""Copies features that backward will read. A gather would have, so the
     caller may go on to edit them in place.
-
-    The copy lies head by head, as the products read it.
     """
+    if not torch.is_grad_enabled():
+        return x
+    return x.clone(memory_format=torch.contiguous_format)
+
+
+def _snapshot(x: Tensor, is_saved: bool) -> Tensor:
     if not is_saved or not torch.is_grad_enabled():
         return x
+    if runs_natively(x):
+        return snapshot(x)
+    # The reference's products read it head by head.
     heads = x.transpose(0, 1).clone(memory_format=torch.contiguous_format)
     return heads.transpose(0, 1)

@@ -35,14 +35,13 @@ class Groups:
                  is_compiled: bool = False) -> None:
         self.index, self.size = index, size
         self.sort_from, self.is_compiled = sort_from, is_compiled
-        self.pins_plan = False
         self._plan: Plan | None = None
 
     @property
     def plan(self) -> Plan:
         r"""The sorted groups. Its index is checked to be in range."""
         if self._plan is None:
-            self._plan = PLANS.get(self.index, self.size, self.pins_plan)
+            self._plan = PLANS.get(self.index, self.size)
         return self._plan
 
     @property
@@ -68,7 +67,7 @@ def planned_groups(index: Tensor, size: int, sort_from: int = 0) -> Groups:
 
 
 class Operation:
-    r"""An operation takes one or two :class:`Groups`, and then tensors and
+    r"""An operation takes one to three :class:`Groups`, and then tensors and
     options. Each back end's kernel of its :attr:`name` takes the same, and
     returns a new, contiguous tensor.
 
@@ -113,7 +112,8 @@ class Operation:
     def backward(self, grad: Tensor, saved: Saved, needs: Sequence[bool],
                  *args: Any) -> Grads:
         r"""Returns a gradient for each argument after the groups. The tensors
-        among :obj:`args` are :obj:`None` by now.
+        among :obj:`args` are :obj:`None` by now. For several results,
+        :obj:`grad` is a tuple.
         """
         raise NotImplementedError
 
@@ -140,7 +140,7 @@ class Operation:
             notes.note(notes.BACKEND, 'none', {'all': 'too few edges'}, None,
                        True)
             return self.plain(*args)
-        backend = select_backend(self.name, tensors or [args[0].index],
+        backend = select_backend(self.name, [*tensors, args[0].index],
                                  is_in_registry and not is_watched())
         # A dispatch mode sees what the reference calls, but no write through
         # a pointer. So it gets to see those kernels as whole operations.
@@ -151,8 +151,6 @@ class Operation:
 
     def _kernel(self, *flat: Any) -> Any:
         args = self._args(flat, is_compiled=False)
-        for groups in args[:self.num_groups]:
-            groups.pins_plan = True
         tensors = [x for x in args if isinstance(x, Tensor)]
         with torch.no_grad():
             return self._run(args, tensors, is_in_registry=True)
@@ -171,7 +169,7 @@ class Operation:
         ]
         return [*groups, *flat[end:-1]]
 
-    def _save(self, ctx: Any, args: Sequence[Any], out: Tensor,
+    def _save(self, ctx: Any, args: Sequence[Any], out: Any,
               needs: Sequence[bool]) -> None:
         groups, rest = args[:self.num_groups], args[self.num_groups:]
         # Autograd watches the caller's own index for edits, as on stock.
@@ -182,9 +180,12 @@ class Operation:
         ]
         ctx.options = [None if isinstance(x, Tensor) else x for x in rest]
         ctx.needs = needs
+        if isinstance(out, tuple):  # One that is not used costs nothing.
+            ctx.set_materialize_grads(False)
         ctx.save_for_backward(*indices, *self.save(out, needs, *args))
 
-    def _backward(self, ctx: Any, grad: Tensor) -> Grads:
+    def _backward(self, ctx: Any, *grads: Any) -> Grads:
+        grad: Any = grads[0] if len(grads) == 1 else grads
         saved = ctx.saved_tensors
         groups = [
             kept if index is None else Groups(index, *kept)
@@ -202,20 +203,20 @@ class Operation:
         ]
         self._save(ctx, args, output, needs)
 
-    def _backward_of_registered(self, ctx: Any, grad: Tensor) -> Grads:
-        return (*[None] * 2 * self.num_groups, *self._backward(ctx, grad),
+    def _backward_of_registered(self, ctx: Any, *grads: Any) -> Grads:
+        return (*[None] * 2 * self.num_groups, *self._backward(ctx, *grads),
                 None)
 
     def _autograd_function(self) -> type[torch.autograd.Function]:
-        def forward(ctx: Any, *args: Any) -> Tensor:
-            tensors = [x for x in args if isinstance(x, Tensor)]
+        def forward(ctx: Any, *args: Any) -> Any:
+            out = self._run(args, [x for x in args if isinstance(x, Tensor)])
             # Autograd forbids in-place edits of a view that this returns.
-            out = self._run(args, tensors).detach()
+            out = out.detach() if isinstance(out, Tensor) else out
             self._save(ctx, args, out, ctx.needs_input_grad[self.num_groups:])
             return out
 
-        def backward(ctx: Any, grad: Tensor) -> Grads:
-            return (*[None] * self.num_groups, *self._backward(ctx, grad))
+        def backward(ctx: Any, *grads: Any) -> Grads:
+            return (*[None] * self.num_groups, *self._backward(ctx, *grads))
 
         return type(
             type(self).__name__, (torch.autograd.Function, ), {

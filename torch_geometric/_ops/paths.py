@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops import devices
+from torch_geometric._ops.select import runs_natively
 from torch_geometric._runtime import (
     expected_size,
     holds_for_these_sizes,
@@ -25,6 +26,8 @@ SUMS = ('sum', 'add', 'mean')
 MIN_ELEMENTS = 2**19
 MIN_ELEMENTS_WITH_HEADS = 2**20
 MIN_ELEMENTS_IF_NARROW = 2**23
+MIN_ELEMENTS_ON_CORE, MIN_EDGES_ON_CORE = 2**16, 2**8
+MIN_ELEMENTS_FOR_WHOLE_LAYER = 2**13
 MIN_ELEMENTS_ON_CUDA, MIN_EDGES_ON_CUDA = 2**28, 2**21
 
 # The kernels take a few passes over the nodes, which the edges must pay for.
@@ -126,6 +129,27 @@ def pays_for_rows(x: Tensor, num_entries: int, num_rows: int) -> bool:
     return not x.is_cpu or 4 * num_entries >= num_rows
 
 
+def pays_for_whole_layer(num_edges: int, channels: int) -> bool:
+    r"""Whether one kernel should replace all steps of a layer. In compiled
+    code it also saves the break at the self-loops.
+    """
+    return (torch.compiler.is_compiling()
+            or torch.are_deterministic_algorithms_enabled()
+            or (num_edges >= MIN_EDGES_ON_CORE
+                and num_edges * channels >= MIN_ELEMENTS_FOR_WHOLE_LAYER))
+
+
+def pays_for_pairs(z: Tensor, num_edges: int) -> bool:
+    r"""Whether the products along these edges pay for a copy of the nodes."""
+    fewest = max(MIN_ELEMENTS_ON_CORE // max(z.size(1), 1), z.size(0) // 2)
+    return z.size(1) >= 8 and not has_too_few(num_edges, fewest)
+
+
+def pays_to_reduce_together(rows: Tensor, size: int) -> bool:
+    return (rows.numel() >= MIN_ELEMENTS_ON_CORE
+            and pays_for_rows(rows, rows.size(0), size))
+
+
 def masks_faster_outside_graph(edge_index: Tensor) -> bool:
     r"""Whether a mask of these edges is about to break a compiled graph on
     the CPU, where the compiler's own kernels for masks are slow.
@@ -173,6 +197,8 @@ class Workload:
 
     def why_no_gain(self, edge_index: Tensor) -> str | None:
         r"""Says why fusion would gain no time on a graph of any size."""
+        if runs_natively(edge_index):
+            return 'too few channels' if self.channels < 4 else None
         if edge_index.is_cpu:
             return 'too few channels' if self.channels < 8 else None
         if not devices.has_sampled_products(edge_index):
@@ -186,6 +212,8 @@ class Workload:
     def edges_to_pay_for_sorting(self, edge_index: Tensor) -> int:
         if edge_index.is_cuda:
             return max(self._edges(MIN_ELEMENTS_ON_CUDA), MIN_EDGES_ON_CUDA)
+        if runs_natively(edge_index):
+            return max(self._edges(MIN_ELEMENTS_ON_CORE), MIN_EDGES_ON_CORE)
         if self.channels < 16 * max(self.heads, 1):
             return self._edges(MIN_ELEMENTS_IF_NARROW)
         return self._edges(

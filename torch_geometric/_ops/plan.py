@@ -3,18 +3,20 @@ import contextlib
 import functools
 import itertools
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from torch_geometric._ops.kernels import kernel_for
 from torch_geometric._ops.rows import Bags
 from torch_geometric._runtime import as_array
 
 T = TypeVar('T')
 
 _SERIALS = itertools.count()
+_MAX_DERIVED = 3
 
 
 class Injection(NamedTuple):
@@ -68,21 +70,37 @@ class Plan:
     """
     def __init__(self, index: Tensor, size: int) -> None:
         check_range(index, size)  # A row pointer would drop a bad index.
-        with _for_training():
-            self.index = index.clone()  # The caller may edit theirs.
+        fits = max(index.numel(), size + 1) < 2**31
+        self._dtype = torch.int32 if fits else torch.int64
+        with _for_training():  # The caller may edit theirs.
+            self.index = index.to(self._dtype if index.is_cpu else index.dtype,
+                                  copy=True)
         self.size = size
         self.serial = next(_SERIALS)
         self._neighbors = (-1, self.index)
         self._pattern: tuple[int, Pattern] | None = None
-        fits = max(index.numel(), size + 1) < 2**31
-        self._dtype = torch.int32 if fits else torch.int64
+        self._derived: dict[tuple, Any] = {}
 
     @property
     def max_bytes(self) -> int:
         r"""The most memory that it can come to hold."""
         entries, groups = self.index.numel(), self.size + 1
-        return (33 * entries + 32 * groups + 4 *
-                (entries + groups) * self._dtype.itemsize)
+        derived = _MAX_DERIVED * (8 * entries + 12 * groups)
+        return (self.index.nbytes + 25 * entries + 32 * groups + 4 *
+                (entries + groups) * self._dtype.itemsize +
+                derived * self.index.is_cpu)
+
+    def derived(self, key: tuple, build: Callable[[], T]) -> T:
+        r"""Keeps the last few things that a back end has built from it. The
+        :obj:`key` names other plans by their :attr:`serial`.
+        """
+        value = self._derived.get(key)
+        if value is None:
+            with _for_training():
+                value = build()
+            kept = [*self._derived.items(), (key, value)][-_MAX_DERIVED:]
+            self._derived = dict(kept)
+        return value
 
     @_lazy
     def order(self) -> Tensor:
@@ -147,14 +165,9 @@ class Plan:
         return Pattern(place.index_select(0, self.ptr), columns, entry)
 
     def _argsort(self, index: Tensor) -> Tensor:
-        if index.is_cpu:
-            keys = index.numpy()
-            if (keys[:-1] <= keys[1:]).all():
-                return self._arange(keys.size)
-            if self.size <= 2**16:  # A radix sort with no start-up cost.
-                order = keys.astype(np.uint16).argsort(kind='stable')
-                return torch.from_numpy(order).to(self._dtype)
-        return index.to(self._dtype).argsort(stable=True).to(self._dtype)
+        index = index.to(self._dtype)
+        kernel = kernel_for('plans', 'sort_by_group', index)
+        return kernel(index, self.size).to(self._dtype)
 
     def _arange(self, end: int) -> Tensor:
         return torch.arange(end, dtype=self._dtype, device=self.index.device)

@@ -45,6 +45,13 @@ def select_backend(operation: str, tensors: list[Tensor],
     raise NotImplementedError(f"No back end has a kernel for '{operation}'")
 
 
+def runs_natively(tensor: Tensor) -> bool:
+    r"""Whether the native core gets the calls on this tensor's device."""
+    chosen = torch_geometric.backend.kernels
+    return (tensor.is_cpu and (chosen is None or chosen == 'native')
+            and not why_missing('native'))
+
+
 def installed_backends(operation: str | None = None) -> list[str]:
     r"""Names them all, or those that have a kernel for :obj:`operation`."""
     return [

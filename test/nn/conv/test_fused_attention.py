@@ -262,6 +262,7 @@ def test_the_default_of_cuda_on_the_host(cls, fuse, monkeypatch):
         return is_fused, (out, torch.autograd.grad(out.sin().sum(), x))
 
     fuse(None)
+    monkeypatch.setattr('torch_geometric.backend.kernels', 'reference')
     on_cuda = types.SimpleNamespace(is_cpu=False, is_cuda=True)
     monkeypatch.setattr(torch.version, 'hip', None)
     for name in ['why_no_gain', 'edges_to_pay_for_sorting']:

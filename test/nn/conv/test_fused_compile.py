@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from torch_geometric import EdgeIndex, backend, nn
+from torch_geometric import EdgeIndex, _ops, backend, nn
 from torch_geometric.testing.recorder import OperationRecorder
 
 C = 32
@@ -54,8 +54,16 @@ def plain_step(monkeypatch, conv, args):
         return step(conv, *args)
 
 
+@pytest.fixture
+def on_reference(monkeypatch):
+    monkeypatch.setattr(backend, 'kernels', 'reference')
+
+
 @pytest.mark.parametrize('name', LAYERS)
-def test_a_graph_for_a_large_input_serves_all_sizes(monkeypatch, name):
+@pytest.mark.parametrize('kernels', _ops.installed_backends('neighbor_sum'))
+def test_a_graph_for_a_large_input_serves_all_sizes(monkeypatch, name,
+                                                    kernels):
+    monkeypatch.setattr(backend, 'kernels', kernels)
     conv, graphs = LAYERS[name]().double(), []
     compiled = compile_into(graphs, conv, fullgraph=True, dynamic=True)
     counts = set()  # The first call alone may compile.
@@ -65,10 +73,10 @@ def test_a_graph_for_a_large_input_serves_all_sizes(monkeypatch, name):
         torch.testing.assert_close(step(compiled, *args),
                                    plain_step(monkeypatch, conv, args))
         counts.add(len(graphs))
-    assert len(counts) == 1 and 'neighbor_sum' in ours(graphs[-1])
+    assert len(counts) == 1 and ours(graphs[-1])
 
 
-def test_such_a_graph_sorts_only_where_that_pays():
+def test_such_a_graph_sorts_only_where_that_pays(on_reference):
     from torch_geometric._ops.cache import PLANS
 
     conv = nn.SimpleConv()
@@ -81,7 +89,8 @@ def test_such_a_graph_sorts_only_where_that_pays():
 
 
 @pytest.mark.parametrize('flag', [False, True])
-def test_a_graph_for_a_small_input_lasts_far_past_the_limit(flag):
+def test_a_graph_for_a_small_input_lasts_far_past_the_limit(
+        on_reference, flag):
     torch.use_deterministic_algorithms(flag)
     conv, graphs = nn.SimpleConv(), []
     compiled = compile_into(graphs, conv, dynamic=True)
@@ -113,7 +122,7 @@ def test_fusion_breaks_no_graph_beside_self_loops(monkeypatch, make):
 
 @pytest.mark.skipif(torch.__version__ < '2.13', reason='it breaks at a mask')
 @pytest.mark.parametrize('cls', [nn.GCNConv, nn.GATConv, nn.GATv2Conv])
-def test_sizes_that_are_known_only_later(monkeypatch, cls):
+def test_sizes_that_are_known_only_later(monkeypatch, on_reference, cls):
     conv, graphs = cls(C, C).double(), []
     args = inputs(conv, 900, 33_000)
     torch.testing.assert_close(
@@ -127,7 +136,7 @@ def test_sizes_that_are_known_only_later(monkeypatch, cls):
 
 
 @pytest.mark.skipif(torch.__version__ < '2.13', reason='it breaks the graph')
-def test_an_edge_index_object_is_fused(monkeypatch):
+def test_an_edge_index_object_is_fused(monkeypatch, on_reference):
     conv, graphs = LAYERS['SAGE']().double(), []
     x, edge_index = inputs(conv, 900, 33_000)
     torch.testing.assert_close(
@@ -141,7 +150,7 @@ def test_an_edge_index_object_is_fused(monkeypatch):
     LAYERS['GAT'],
     lambda: nn.EdgeConv(torch.nn.Linear(2 * C, 4)),
 ])
-def test_a_compiled_layer_is_ordered_under_the_flag(make):
+def test_a_compiled_layer_is_ordered_under_the_flag(on_reference, make):
     conv, graphs = make().double(), []
     args = inputs(conv, 9, 40)
     expected = step(conv, *args)

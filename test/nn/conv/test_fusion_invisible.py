@@ -101,6 +101,7 @@ def test_edge_features_wider_than_a_head(fuse):
 @pytest.mark.parametrize('name', LAYERS)
 def test_a_graph_of_mostly_isolated_nodes_is_not_fused(monkeypatch, name,
                                                        flag):
+    monkeypatch.setattr('torch_geometric.backend.kernels', 'reference')
     for suffix in ('', '_WITH_HEADS', '_IF_NARROW'):
         monkeypatch.setattr(f'torch_geometric._ops.paths.MIN_ELEMENTS{suffix}',
                             0)

@@ -54,6 +54,8 @@ int guarded(Work work) {
 inline void prefetch([[maybe_unused]] const void* address) {
 #ifdef __GNUC__
   __builtin_prefetch(address);
+  // GCC drops the call of a function in which it sees no effect.
+  __asm__ __volatile__("");
 #endif
 }
 

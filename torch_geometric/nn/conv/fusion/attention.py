@@ -10,9 +10,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from torch_geometric._numerics import widen, widen_together
-from torch_geometric._ops import Edges, why_plain
-from torch_geometric._runtime import has_hooks, holds_for_these_sizes
-from torch_geometric.nn.dense.linear import Linear
+from torch_geometric._ops import Edges
+from torch_geometric._runtime import holds_for_these_sizes
+from torch_geometric.nn.conv.fusion.linear import can_stand_in, saved_operands
 
 if TYPE_CHECKING:
     from torch_geometric.nn import conv
@@ -200,24 +200,13 @@ def _edge_term(layer: 'conv.MessagePassing', edges: Edges,
     product is all that it computes.
     """
     lin = layer.lin_edge
-    if (edge_attr is None or type(lin) is not Linear or lin.bias is not None
-            or edge_attr.dim() not in (1, 2) or
+    if (edge_attr is None or edge_attr.dim() not in (1, 2) or
             not holds_for_these_sizes(edge_attr.size(0) == edges.num_edges)):
         return None
-
     edge_attr = edge_attr if edge_attr.dim() == 2 else edge_attr.unsqueeze(1)
-    # The first call of a lazy layer must take this path too.
-    if not torch.compiler.is_compiling() and hasattr(lin, '_hook'):
-        lin.initialize_parameters(lin, (edge_attr, ))
-    if (has_hooks(lin) or 'forward' in lin.__dict__ or why_plain(lin.weight)
-            or edge_attr.size(1) != lin.weight.size(1)
-            or not edge_attr.is_floating_point()):
+    if not can_stand_in(lin, edge_attr) or lin.bias is not None:
         return None
-
-    # Backward may read either where that of `lin_edge` would not.
-    if torch.is_grad_enabled() and not lin.weight.requires_grad:
-        edge_attr = edge_attr.clone()
-    return edge_attr, lin.weight.clone()
+    return saved_operands(lin, edge_attr)
 
 
 def _sum_dtype(*factors: Tensor) -> torch.dtype:

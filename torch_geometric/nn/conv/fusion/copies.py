@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import torch
 from torch import Tensor
 
-from torch_geometric._ops import Edges
+from torch_geometric._ops import Edges, Messages, snapshot
 from torch_geometric._runtime import holds_for_these_sizes
+from torch_geometric.nn.conv.fusion.aggregations import aggregate, is_linear
 from torch_geometric.nn.conv.fusion.markers import Method, fused_as
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ def weighted_copy(
 ) -> Callable[[Method], Method]:
     r"""Declares that a :meth:`~MessagePassing.message` method returns the
     source's features, times a weight for each edge if one is given.
-    A sum or mean of such messages runs as one ordered sparse product.
+    Such messages are aggregated in order, and are never built.
     A subclass that overrides the method loses the declaration.
 
     .. code-block:: python
@@ -59,6 +61,8 @@ def weighted_copy(
 
 
 class _Copies:
+    takes_any_aggregation = True
+
     def __init__(self, features: str, weight: str | None) -> None:
         self.features, self.weight = features, weight
 
@@ -81,8 +85,23 @@ class _Copies:
             else:
                 return None
 
+        if not is_linear(layer.aggr_module):
+            return _reduce_copies(layer, edges, x, weight)
+
         x = x if dim == 0 else x.movedim(dim, 0)
         rows = x.reshape(x.size(0), heads, math.prod(x.shape[1:]) // heads)
         out = edges.aggregate(rows, weight)
         out = out.view(edges.num_targets, *x.shape[1:])
         return out if dim == 0 else out.movedim(0, dim)
+
+
+def _reduce_copies(layer: 'MessagePassing', edges: Edges, x: Tensor,
+                   weight: Tensor | None) -> Tensor | None:
+    if x.dim() != 2 or layer.node_dim % 2 != 0:
+        return None
+    dtype = x.dtype
+    if weight is not None:
+        dtype = torch.promote_types(dtype, weight.dtype)
+        weight = snapshot(weight.to(dtype))
+    return aggregate(layer.aggr_module, edges, Messages(snapshot(x), weight),
+                     dtype)

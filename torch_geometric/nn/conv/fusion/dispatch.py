@@ -11,16 +11,27 @@ from torch import Tensor
 import torch_geometric.backend
 from torch_geometric import _ops
 from torch_geometric._ops import Edges, IndexOutOfRange, Workload
-from torch_geometric._runtime import has_hooks, holds_for_all_sizes, standalone
+from torch_geometric._runtime import holds_for_all_sizes, standalone
 from torch_geometric.edge_index import EdgeIndex
-from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
+from torch_geometric.nn.aggr import MeanAggregation
 from torch_geometric.nn.conv.fusion.markers import Marker, find_marker
+from torch_geometric.nn.conv.fusion.plain import (
+    why_aggregation_is_plain,
+    why_step_is_plain,
+)
 
 if TYPE_CHECKING:
     from torch_geometric.nn.conv import MessagePassing
 
-_GATHERS = ('_collect', '_lift', '_index_select', '_index_select_safe')
 _NOT_COVERED = 'the fused form does not cover these arguments'
+
+
+class Prepared:
+    r"""Stands for the edges in a call of :meth:`propagate` that a built-in
+    layer has already found to be fused.
+    """
+    def propagate(self, x: Tensor, node_dim: int) -> Tensor:
+        raise NotImplementedError
 
 
 class Step:
@@ -68,11 +79,15 @@ class Step:
         elif is_sparse_product:
             _ops.note(self.name, 'sparse product', {'fused': out}, self.layer)
         else:  # What keeps the layer from fusing at any size matters most.
-            reason = self._why_layer_is_plain() or out
+            reason = self._why_layer_is_plain(self.edge_index) or out
             _ops.note(self.name, 'plain', {'fused': reason}, self.layer)
 
     def _fuse(self) -> Tensor | str:
         r"""Returns the fused result, or the reason against it."""
+        if isinstance(self.edge_index, Prepared):
+            return standalone(
+                self.edge_index.propagate(self.kwargs['x'],
+                                          self.layer.node_dim))
         # Small graphs come often, so they leave by the cheapest tests.
         switch = torch_geometric.backend.use_fused_message_passing
         if switch is not None and not switch:
@@ -98,7 +113,7 @@ class Step:
             sort_from = max(workload.edges_to_pay_for_sorting(index), 1)
         if _ops.has_too_few(index.size(1), sort_from):
             return 'too few edges'
-        return (self._why_layer_is_plain()
+        return (self._why_layer_is_plain(index)
                 or self._run_form(marker, index, workload, sort_from))
 
     def _workload(self, marker: Marker) -> Workload:
@@ -115,41 +130,18 @@ class Step:
                 return Workload(_channels(x, layer.node_dim), heads, False)
         return Workload(0, heads, False)
 
-    def _why_layer_is_plain(self) -> str | None:
-        layer, cls = self.layer, type(self.layer)
-        if self.name in layer.__dict__ or find_marker(cls, self.name) is None:
-            return f'overrides `{self.name}`'
-        is_message = self.name == 'message'
-        for name in ('aggregate', *_GATHERS) if is_message else _GATHERS:
-            if (name in layer.__dict__
-                    or getattr(cls, name) is not getattr(self.base, name)):
-                return f'overrides `{name}`'
-        if is_message:
-            return self._why_messages_are_plain()
-        if (layer._edge_update_forward_pre_hooks
-                or layer._edge_update_forward_hooks):
-            return 'has hooks on `edge_update`'
-        return None
-
-    def _why_messages_are_plain(self) -> str | None:
+    def _why_layer_is_plain(self, index: Any) -> str | None:
         layer = self.layer
-        if type(layer.aggr_module) not in (SumAggregation, MeanAggregation):
-            return 'aggregates by neither sum nor mean'
-        if (has_hooks(layer.aggr_module) or layer._message_forward_pre_hooks
-                or layer._message_forward_hooks
-                or layer._aggregate_forward_pre_hooks
-                or layer._aggregate_forward_hooks
-                or layer._propagate_forward_hooks):
-            return 'has hooks on its messages'
-        if layer.explain:
-            return 'is being explained'
-        if layer.decomposed_layers != 1:
-            return 'has `decomposed_layers`'
+        reason = why_step_is_plain(layer, self.base, self.name)
+        if reason is not None or self.name != 'message':
+            return reason
         for name in layer.inspector.get_param_names('update'):
-            if (name not in self.kwargs or name.endswith(('_i', '_j'))
-                    or name in layer.special_args):
+            if name not in self.kwargs:
                 return f'its `update` takes `{name}`'
-        return None
+        marker = find_marker(type(layer), self.name)
+        if marker is None or not isinstance(index, Tensor):
+            return None
+        return why_aggregation_is_plain(layer, marker, index)
 
     def _run_form(self, marker: Marker, index: Tensor,
                   workload: Workload | None, sort_from: int) -> Tensor | str:
