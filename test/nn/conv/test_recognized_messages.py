@@ -1,5 +1,6 @@
 import functools
 import importlib
+import inspect
 import pickle
 import sys
 import textwrap
@@ -185,6 +186,8 @@ def test_a_number_as_the_weight_runs_as_written():
     ('return torch.reshape(w, -1, 1) * x_j', torch.ones(E), TypeError),
     ('return torch.view(w, -1, 1) * x_j', torch.ones(E), AttributeError),
     ('return x_j * w[[]].view(-1, 1)', torch.ones(E), RuntimeError),
+    ('return w.view(-1, 1.0) * x_j', torch.ones(E), TypeError),
+    ('return x_j.mul(w[:, None], 2)', torch.ones(E), TypeError),
     ('w.view(5, 5)\nreturn x_j', torch.ones(E), RuntimeError),
     ('w.missing\nreturn x_j', torch.ones(E), AttributeError),
     ('assert w is not None\nreturn x_j', None, AssertionError),
@@ -229,6 +232,43 @@ def test_anything_else_runs_as_written(body, reason):
     assert why(conv).startswith(f'its `message` {reason}')
     assert not is_fused(conv, *args)
     assert_as_written(conv, *args)
+
+
+@pytest.mark.parametrize('body, arguments, reason', [
+    ('return w[:, a] * x_j', 'x_j, w, a', 'does more than weight a copy'),
+    ('return w[a] * x_j', 'x_j, w, a', 'is no weighted copy'),
+    ('return w[x_j.mul] * x_j', 'x_j, w', 'is no weighted copy'),
+    ('return w.view(-1, True) * x_j', 'x_j, w', 'is no weighted copy'),
+    ('return x_j.mul(w, w)', 'x_j, w', 'is no weighted copy'),
+    ('return torch.view(w, -1, 1) * x_j', 'x_j, w', 'calls `view`'),
+    ('assert False', 'x_j', 'is no weighted copy'),
+    ('while w is None:\n    pass\nreturn x_j', 'x_j, w', 'has a loop'),
+    ('return x_j', 'x_j, /', 'takes other than'),
+    ('return x_j', 'x_j, **more', 'takes other than'),
+    (''.join(f'assert {name} is None\n' for name in 'abcde') + 'return x_j',
+     'x_j, a, b, c, d, e', 'has too many branches'),
+])
+def test_odd_code_is_refused(body, arguments, reason):
+    from torch_geometric.nn.conv.fusion.markers import why_unmarked
+
+    message = function(body, f'self, {arguments}')
+    cls = type('Conv', (Base, ), {'message': message})
+    assert why_unmarked(cls, 'message').startswith(f'its `message` {reason}')
+
+
+def test_a_signature_of_its_own_decides_what_is_passed():
+    message = function(OPTIONAL[0], 'self, x_j, w=None')
+    message.__signature__ = inspect.signature(function('pass', 'self, x_j'))
+    conv, args = layer(message), inputs()
+    assert why(conv) == 'its `message` is wrapped by a decorator'
+    torch.testing.assert_close(conv(*args), as_written(conv, *args[:2], None))
+
+
+def test_features_that_are_none_raise_as_written():
+    conv = layer(function('return x_j * w', 'self, x_j, other_j, w'))
+    x, edge_index, w = inputs(w=(E, 1))
+    with pytest.raises(TypeError, match='NoneType'):
+        conv.propagate(edge_index, x=None, other=x, w=w)
 
 
 def test_decorators_run():
