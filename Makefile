@@ -31,8 +31,8 @@ help: ## List these commands
 demo: install ## Show each fault on stock and on the fork (DATA=DIR: real sets)
 	@$(BIN)/pyg-stable demo $(if $(DATA),--data $(call quote,$(DATA)))
 
-bench: install ## Measure stock, the fork and peers (DATA=, DGL=, PEERS=, ARGS=)
-	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(if $(PEERS),--peers $(call quote,$(PEERS))) $(ARGS)
+bench: install ## Measure stock, the fork and peers (DATA=, DGL=, PEERS=, RELEASE=, ARGS=)
+	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(if $(PEERS),--peers $(call quote,$(PEERS))) $(if $(RELEASE),--release $(call quote,$(RELEASE))) $(ARGS)
 
 test: install ## Run the tests against the built package (ARGS= for pytest)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)

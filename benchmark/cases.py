@@ -13,16 +13,24 @@ SYSTEMS = {
     'pyg-lib': 'pyg-lib',
     'cluster': 'torch-cluster',
     'scipy': 'SciPy',
+    'release': '0.1.0',
     'fork': 'fork',
+    'seeded': 'fork, `SeededLoader`',
     'reference': 'fork, reference',
     'fused': 'fork, always fused',
     'stock-flag': 'stock, deterministic',
     'flag': 'fork, deterministic',
     'stock-compiled': 'stock, compiled',
     'compiled': 'fork, compiled',
+    'limit': 'limit',
 }
 ON_STOCK = ('stock', 'csr', 'stock-flag', 'stock-compiled')
 ON_PEERS = ('pyg-lib', 'cluster')
+# These keep nothing from one step for the next, so a first step can count.
+WITHOUT_WARM_UP = ('stock', 'csr', 'stock-flag', 'reference', *ON_PEERS)
+SCALES = {f'{n / 1e6:g}M edges': n for n in (400_000, 4_000_000, 40_000_000)}
+SCALE_DEGREE = 100
+ONE_BATCH = '32 proteins, new edges'
 CLOUDS = {  # How many clouds, of how many points, in how many dimensions.
     '32 x 1,024 points, 3-D': (32, 1024, 3),
     '30,000 points, 3-D': (1, 30_000, 3),
@@ -30,14 +38,14 @@ CLOUDS = {  # How many clouds, of how many points, in how many dimensions.
     '16 x 1,024 points, 64-D': (16, 1024, 64),
 }
 _GRAPHS = ('Cora', 'Squirrel', 'Tolokers')
-_ON_CPU = ('stock', 'csr', 'dgl', 'fork')
+_ON_CPU = ('stock', 'dgl', 'fork')
 _ON_GPU = ('stock', 'csr', 'fork', 'fused', 'stock-flag', 'flag')
 
 
 @dataclass(frozen=True)
 class Case:
     suite: str
-    task: str  # A function of the suite's module, or else of `tasks.py`.
+    task: str  # A function of the suite's module, of `tasks` or of one named.
     graph: str
     model: str
     systems: tuple[str, ...]
@@ -45,27 +53,68 @@ class Case:
     device: str = 'cpu'
     batch_size: int = 0
     channels: int = 0
-    seconds: float = 1.5  # No new round of turns starts after this.
+    compiles: bool = False
+    max_step_seconds: int = 30
+    seconds: float = 0.5  # Each system takes turns for at least this long.
 
 
-def _cpu_cases(threads: int) -> Iterator[Case]:
-    systems = (*_ON_CPU, *['flag'] * (threads == 1))
-    case = partial(Case, systems=systems, threads=threads)
+def _layers(threads: int) -> Iterator[Case]:
+    systems = (*_ON_CPU, 'limit', *('csr', 'release', 'flag') * (threads == 1))
+    # Attention builds its messages from a CSR matrix too, and takes as long.
+    fewer = tuple(system for system in systems if system != 'csr')
+    case = partial(Case, 'layers', systems=systems, threads=threads)
     for graph in [*_GRAPHS, *['Sparse'] * (threads == 1)]:
         is_headline = (graph, threads) == ('Squirrel', 1)
         for layer in LAYERS:
-            yield case('layers', 'layer', graph, layer,
-                       seconds=8 if is_headline else 1.5)
-    yield from _epochs(case)
+            is_slow = graph in ('Tolokers', 'Sparse') and layer in LAYERS[3:]
+            yield case('layer', graph, layer,
+                       systems=fewer if is_slow else systems,
+                       seconds=1 if is_headline else 0.5)
+    for layer in LAYERS if threads == 1 else ():
+        yield case('layer_on_one_batch', ONE_BATCH, layer)
+
+
+def _cpu_cases(threads: int) -> Iterator[Case]:
+    yield from _layers(threads)
+    systems = (*_ON_CPU, *['flag'] * (threads == 1))
+    case = partial(Case, systems=systems, threads=threads)
+    yield from _epochs(partial(case, systems=_ON_CPU))
     sets = [('MUTAG', 32), ('PROTEINS', 32), ('PROTEINS', 128)]
     for graph, size in sets if threads == 1 else sets[2:]:
         for layer in LAYERS:
-            yield case('batches', 'graph_epoch', graph, layer, batch_size=size,
-                       seconds=6 if size == 32 else 1.5)
+            yield case('batches', 'graph_epoch', graph, layer, batch_size=size)
+
+
+def _rest_of_an_epoch() -> Iterator[Case]:
+    alone = ('stock', 'fork')  # DGL has no layer that does the same work.
+    case = partial(Case, 'work', graph='Sparse', systems=_ON_CPU)
+    for model, channels, systems in [
+        ('own layer, no marker', 128, _ON_CPU),
+        ('SAGEConv, max', 128, _ON_CPU),
+        ('SAGEConv, mean, max and std', 64, alone),
+        ('GINEConv, 4 edge features', 128, _ON_CPU),
+        ('GENConv, 4 edge features', 64, alone),
+        ('PNAConv', 64, alone),
+        ('RGCNConv, 16 relations', 128, _ON_CPU),
+        ('HeteroLinear, 16 types', 128, alone),
+        ('HGTConv, 4 relations', 64, alone),
+        ('GATConv, compiled', 128, alone),
+    ]:
+        yield case('variants.layer', model=model, channels=channels,
+                   systems=systems, compiles='compiled' in model)
+    yield case('links.negatives', model='negative_sampling')
+    yield case('links.training_step', model='link prediction', channels=64)
+
+    case = partial(case, graph='PROTEINS', batch_size=32)
+    yield case('loading.plain_pass', model='DataLoader',
+               systems=(*_ON_CPU, 'seeded'))
+    yield case('loading.transformed_pass', model='DataLoader, transform',
+               systems=(*alone, 'seeded'))
+    yield case('loading.whole_epoch', model='GIN epoch, with loading')
 
 
 def _gpu_cases() -> Iterator[Case]:
-    case = partial(Case, systems=_ON_GPU, device='cuda', seconds=0.8)
+    case = partial(Case, systems=_ON_GPU, device='cuda', seconds=0.2)
     for graph in (*_GRAPHS, 'Squirrel x10'):
         for layer in LAYERS:
             yield case('layers', 'layer', graph, layer)
@@ -96,7 +145,7 @@ def _sets(device: str) -> Iterator[Case]:
     for model in ('GPSConv', 'GraphMultisetTransformer'):
         yield case('graph_sets', 'PROTEINS', model, batch_size=128)
     for model in ('GPSConv', 'GraphMultisetTransformer', 'SetTransformer'):
-        yield case('graph_sets', 'Equal', model, batch_size=128, seconds=4)
+        yield case('graph_sets', 'Equal', model, batch_size=128, seconds=1)
 
 
 def _shapes() -> Iterator[Case]:
@@ -110,11 +159,11 @@ def _shapes() -> Iterator[Case]:
         ('sparse_maximum', 'CSR, 200,000 edges',
          'SAGEConv max, deterministic'),
     ]:
-        yield Case('shapes', task, graph, model, ('stock', 'fork'), seconds=6)
+        yield Case('shapes', task, graph, model, ('stock', 'fork'), seconds=2)
 
 
 def _compiled() -> Iterator[Case]:
-    case = partial(Case, 'compiled', seconds=10,
+    case = partial(Case, 'compiled', compiles=True, seconds=1,
                    systems=('fork', 'stock-compiled', 'compiled'))
     for layer in LAYERS:
         yield case('layer', 'Squirrel', layer)
@@ -124,8 +173,7 @@ def _compiled() -> Iterator[Case]:
 
 
 def _sampling() -> Iterator[Case]:
-    case = partial(Case, 'sampling', seconds=6,
-                   systems=('pyg-lib', 'fork', 'reference'))
+    case = partial(Case, 'sampling', systems=('pyg-lib', 'fork', 'reference'))
     for graph in ('plain', 'heterogeneous', 'temporal', 'weighted'):
         yield case('node_epoch', graph, 'NeighborLoader')
         yield case('link_epoch', graph, 'LinkNeighborLoader')
@@ -135,7 +183,7 @@ def _sampling() -> Iterator[Case]:
 
 def _points() -> Iterator[Case]:
     systems = ('cluster', 'fork', 'reference')
-    case = partial(Case, 'points', seconds=3, systems=systems)
+    case = partial(Case, 'points', systems=systems)
     for graph, (_, _, dim) in CLOUDS.items():
         for task in ('knn_graph', 'radius_graph')[:2 if dim == 3 else 1]:
             yield case(task, graph, task, systems=(*systems, 'scipy'))
@@ -150,10 +198,12 @@ def all_cases(has_gpu: bool) -> Iterator[Case]:
         yield from _cpu_cases(threads)
     for layer in LAYERS:
         yield Case('new-edges', 'layer_on_new_edges', 'Squirrel', layer,
-                   ('stock', 'dgl', 'fork'))
-    for layer in LAYERS:
-        for graph in ('Squirrel', 'Squirrel x10'):
-            yield Case('growth', 'layer', graph, layer, ('fork', ))
+                   (*_ON_CPU, 'limit'))
+    yield from _rest_of_an_epoch()
+    for layer in ('GCNConv', 'SAGEConv', 'GATConv'):
+        for graph in SCALES:
+            yield Case('scale', 'layer', graph, layer, ('dgl', 'fork'),
+                       channels=32, max_step_seconds=60)
     yield from _sets('cpu')
     yield from _shapes()
     yield from _compiled()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmark.cases import ONE_BATCH
 from pyg_stable.demo.datafiles import CHECKSUMS, copy_verified
 from torch_geometric.data import Batch, Data
 from torch_geometric.datasets import (
@@ -23,7 +24,8 @@ def write_graphs(data: Path | None, folder: Path) -> None:
     torch.manual_seed(0)
     with contextlib.redirect_stderr(io.StringIO()):  # PyG's 'Processing...'
         graphs = dict(_generated() if data is None else _real(data, folder))
-    graphs['Sparse'] = _skewed(20_000, 300_000, 1)
+    graphs['Sparse'] = _skewed(40_000, 600_000, 1)
+    graphs[ONE_BATCH] = _typical_batch(graphs['PROTEINS'], 32)
     graphs['Hub'] = Data(
         x=torch.ones(10_001, 1),
         edge_index=to_undirected(torch.tensor([[0] * 10_000,
@@ -34,7 +36,7 @@ def write_graphs(data: Path | None, folder: Path) -> None:
         [Data(x=squirrel.x[:, :1], edge_index=squirrel.edge_index)] * 10)
 
     for name, graph in graphs.items():
-        if name not in ('MUTAG', 'PROTEINS', 'Equal'):  # Unsorted edges.
+        if name not in ('MUTAG', 'PROTEINS', 'Equal', ONE_BATCH):  # Unsorted.
             shuffle = torch.randperm(graph.num_edges)
             graph.edge_index = graph.edge_index[:, shuffle].contiguous()
         keys = {'x', 'y', 'edge_index', 'ptr'} & set(graph.keys())
@@ -69,6 +71,13 @@ def _generated() -> Iterator[tuple[str, Data]]:
         for graph in graphs:
             graph.y = graph.y[:1]
         yield name, Batch.from_data_list(graphs)
+
+
+def _typical_batch(graphs: Batch, size: int) -> Batch:
+    """Takes graphs of all sizes, at equal steps from the least to the most."""
+    by_size = graphs.ptr.diff().argsort(stable=True)
+    places = (2 * torch.arange(size) + 1) * len(by_size) // (2 * size)
+    return Batch.from_data_list(graphs.index_select(by_size[places]))
 
 
 def _skewed(nodes: int, edges: int, features: int) -> Data:

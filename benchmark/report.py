@@ -2,7 +2,7 @@
 from pathlib import Path
 from typing import Any
 
-from benchmark.cases import SYSTEMS, Case
+from benchmark.cases import SCALES, SYSTEMS, Case
 
 Results = dict[Case, dict[str, dict[str, Any]]]
 
@@ -10,7 +10,11 @@ PAGES = {
     'cpu': ('benchmark.md', 'Benchmark on the CPU'),
     'cuda': ('benchmark-gpu.md', 'Benchmark on a GPU'),
 }
-RIVALS = ('stock', 'dgl', 'pyg-lib', 'cluster', 'scipy')
+SLOWER = {  # Each column divides the time of one system by another's.
+    'fork / limit': ('fork', 'limit'),
+    '`SeededLoader` / `DataLoader`': ('seeded', 'fork'),
+}
+RIVALS = ('stock', 'dgl', 'release', 'pyg-lib', 'cluster', 'scipy')
 TITLES = {
     'layers': 'One layer, forward and backward',
     'epochs': 'A full-graph training epoch',
@@ -22,7 +26,8 @@ TITLES = {
     'compiled': 'Under `torch.compile`',
     'sampling': 'An epoch of a sampling loader',
     'points': 'Point clouds and walks',
-    'growth': 'Ten times the nodes and edges',
+    'work': "The rest of a user's epoch",
+    'scale': 'Scale',
 }
 
 
@@ -57,10 +62,12 @@ def _machine(case: Case) -> str:
 def _table(results: Results) -> list[str]:
     used = {system for row in results.values() for system in row}
     systems = [system for system in SYSTEMS if system in used]
-    rivals = [system for system in RIVALS if system in used]
+    ratios = {f'speed-up over {SYSTEMS[s]}': (s, 'fork') for s in RIVALS}
+    ratios = {k: v for k, v in (ratios | SLOWER).items() if used >= set(v)}
+    for_edges = systems if all(c.graph in SCALES for c in results) else []
     rows = [[
         'graph', 'model', *(SYSTEMS[system] for system in systems),
-        *(f'speed-up over {SYSTEMS[system]}' for system in rivals)
+        *(f'{SYSTEMS[system]}, ns an edge' for system in for_edges), *ratios
     ]]
     rows.append(['---'] * len(rows[0]))
     for case, row in results.items():
@@ -69,7 +76,8 @@ def _table(results: Results) -> list[str]:
             case.graph + batches,
             case.model + f', {case.channels} channels' * bool(case.channels),
             *(cell(row.get(system, {})) for system in systems),
-            *(_speed_up(row, system) for system in rivals)
+            *(_for_an_edge(row[system], case) for system in for_edges),
+            *(_ratio(row, *pair) for pair in ratios.values())
         ])
     return ['| ' + ' | '.join(row) + ' |' for row in rows]
 
@@ -82,10 +90,20 @@ def cell(result: dict[str, Any]) -> str:
             f"{result['megabytes']:,.0f}")
 
 
-def _speed_up(row: dict[str, dict[str, Any]], rival: str) -> str:
-    if not all('seconds' in row.get(name, {}) for name in (rival, 'fork')):
+def outcome(result: dict[str, Any]) -> str:
+    return result.get('error') or f"{cell(result)} (x{result['turns']})"
+
+
+def _for_an_edge(result: dict[str, Any], case: Case) -> str:
+    if 'seconds' not in result:
         return ''
-    ratio = row[rival]['seconds'] / row['fork']['seconds']
+    return f"{1e9 * result['seconds'] / SCALES[case.graph]:,.0f}"
+
+
+def _ratio(row: dict[str, dict[str, Any]], above: str, below: str) -> str:
+    if not all('seconds' in row.get(name, {}) for name in (above, below)):
+        return ''
+    ratio = row[above]['seconds'] / row[below]['seconds']
     return f'{ratio:.{2 if ratio < 2 else 1}f}'
 
 
@@ -103,7 +121,7 @@ def write_plot(results: Results, path: Path) -> None:
         return
 
     plt.rcParams.update({'svg.fonttype': 'none', 'svg.hashsalt': 'fixed'})
-    figure, axes = plt.subplots(1, len(graphs), figsize=(11, 4), sharey=True,
+    figure, axes = plt.subplots(1, len(graphs), figsize=(12, 4), sharey=True,
                                 squeeze=False, layout='constrained')
     for axis, graph in zip(axes[0], graphs, strict=True):
         rows = {c.model: results[c] for c in cases if c.graph == graph}

@@ -9,7 +9,8 @@ HEADS = 4
 
 
 class System(Protocol):
-    def layer(self, name: str, inputs: int, outputs: int) -> Module:
+    def layer(self, name: str, inputs: int, outputs: int,
+              heads: int = HEADS) -> Module:
         ...
 
     def graph(self, name: str, edge_index: Tensor, num_nodes: int) -> Any:
@@ -28,13 +29,14 @@ class PyG:
 
         self.pyg, self.csr = torch_geometric, csr
 
-    def layer(self, name: str, inputs: int, outputs: int) -> Module:
+    def layer(self, name: str, inputs: int, outputs: int,
+              heads: int = HEADS) -> Module:
         cls = getattr(self.pyg.nn, name)
         if name == 'GINConv':
             return cls(Linear(inputs, outputs))
         if name in ('GCNConv', 'SAGEConv'):
             return cls(inputs, outputs)
-        return cls(inputs, outputs // HEADS, HEADS)
+        return cls(inputs, outputs // heads, heads)
 
     def graph(self, name: str, edge_index: Tensor, num_nodes: int) -> Any:
         if not self.csr:
@@ -56,7 +58,8 @@ class DGL:
 
         self.dgl = dgl
 
-    def layer(self, name: str, inputs: int, outputs: int) -> Module:
+    def layer(self, name: str, inputs: int, outputs: int,
+              heads: int = HEADS) -> Module:
         nn = self.dgl.nn
         if name == 'GCNConv':
             return nn.GraphConv(inputs, outputs)
@@ -66,7 +69,7 @@ class DGL:
             return nn.GINConv(Linear(inputs, outputs))
         # The nearest to `TransformerConv` has one projection, not four.
         cls = nn.DotGatConv if name == 'TransformerConv' else getattr(nn, name)
-        return cls(inputs, outputs // HEADS, HEADS, allow_zero_in_degree=True)
+        return cls(inputs, outputs // heads, heads, allow_zero_in_degree=True)
 
     def graph(self, name: str, edge_index: Tensor, num_nodes: int) -> Any:
         graph = self.dgl.graph(tuple(edge_index), num_nodes=num_nodes)
@@ -82,10 +85,15 @@ class DGL:
 
 
 class CompiledPyG(PyG):
-    def layer(self, name: str, inputs: int, outputs: int) -> Module:
-        module = super().layer(name, inputs, outputs)
+    def layer(self, name: str, inputs: int, outputs: int,
+              heads: int = HEADS) -> Module:
+        module = super().layer(name, inputs, outputs, heads)
         module.compile()
         return module
+
+
+class SeededPyG(PyG):
+    """It loads with `SeededLoader`."""
 
 
 def load(name: str) -> System:
@@ -96,4 +104,6 @@ def load(name: str) -> System:
         torch_geometric.backend.use_fused_message_passing = True
     if name.endswith('compiled'):
         return CompiledPyG(csr=False)
+    if name == 'seeded':
+        return SeededPyG(csr=False)
     return DGL() if name == 'dgl' else PyG(csr=name == 'csr')

@@ -44,18 +44,27 @@ def layer(system: System, case: Case, data: Graph,
 layer_in_float16 = partial(layer, half=torch.float16)
 
 
-def layer_on_new_edges(system: System, case: Case, data: Graph) -> Steps:
+def _step_on_edges(system: System, case: Case, data: Graph) -> Callable:
     step, size = _layer_step(system, case, data), len(data['x'])
+    return lambda edges: step(system.graph(case.model, edges, size))
 
-    def build_and_step(edge_index: Tensor) -> None:
-        step(system.graph(case.model, edge_index, size))
 
+def layer_on_new_edges(system: System, case: Case, data: Graph) -> Steps:
+    step = _step_on_edges(system, case, data)
     while True:
-        labels = torch.randperm(size, device=case.device)
-        yield partial(build_and_step, labels[data['edge_index']])
+        labels = torch.randperm(len(data['x']), device=case.device)
+        yield partial(step, labels[data['edge_index']])
 
 
-class _Model(Module):
+def layer_on_one_batch(system: System, case: Case, data: Graph) -> Steps:
+    """The graphs come in a new order, so the edges are new at equal size."""
+    step = _step_on_edges(system, case, data)
+    while True:
+        batch, = shuffled_batches(data, len(data['y']))
+        yield partial(step, batch[1])
+
+
+class Model(Module):
     def __init__(self, system: System, name: str, data: Graph,
                  depth: int) -> None:
         super().__init__()
@@ -72,29 +81,29 @@ class _Model(Module):
         return x
 
 
-def _learn(optimizer: Any, logits: Tensor, y: Tensor) -> None:
+def learn(optimizer: Any, logits: Tensor, y: Tensor) -> None:
     optimizer.zero_grad()
     F.cross_entropy(logits, y).backward()
     optimizer.step()
 
 
 def node_epoch(system: System, case: Case, data: Graph) -> Steps:
-    model = _Model(system, case.model, data, depth=2).to(case.device)
+    model = Model(system, case.model, data, depth=2).to(case.device)
     optimizer = torch.optim.Adam(model.parameters())
     graph = system.graph(case.model, data['edge_index'], len(data['x']))
     while True:
-        yield lambda: _learn(optimizer, model.head(model(data['x'], graph)),
-                             data['y'])
+        yield lambda: learn(optimizer, model.head(model(data['x'], graph)),
+                            data['y'])
 
 
 def graph_epoch(system: System, case: Case, data: Graph) -> Steps:
-    model = _Model(system, case.model, data, depth=3).to(case.device)
+    model = Model(system, case.model, data, depth=3).to(case.device)
     optimizer = torch.optim.Adam(model.parameters())
 
     def epoch(batches: list[tuple[Tensor, ...]]) -> None:
         for x, edge_index, batch, y in batches:
             x = model(x, system.graph(case.model, edge_index, len(x)))
-            _learn(optimizer, model.head(system.pool(x, batch, len(y))), y)
+            learn(optimizer, model.head(system.pool(x, batch, len(y))), y)
 
     while True:
         yield partial(epoch, list(shuffled_batches(data, case.batch_size)))
@@ -140,13 +149,17 @@ def graph_sets(system: System, case: Case, data: Graph) -> Steps:
         yield partial(epoch, list(shuffled_batches(data, case.batch_size)))
 
 
-def shuffled_batches(data: Graph, size: int) -> Iterator[tuple[Tensor, ...]]:
-    """Collates outside the timing, which would dilute the layers' share."""
+def split_graphs(data: Graph) -> tuple[tuple[Tensor, ...], ...]:
+    """Returns the features of each graph, and the edges of each."""
     ptr, edges = data['ptr'], data['edge_index']
     owner = torch.bucketize(edges[0], ptr, right=True) - 1
     edges_of = (edges - ptr[owner]).split(owner.bincount().tolist(), dim=1)
-    x_of = data['x'].split(ptr.diff().tolist())
+    return data['x'].split(ptr.diff().tolist()), edges_of
 
+
+def shuffled_batches(data: Graph, size: int) -> Iterator[tuple[Tensor, ...]]:
+    """Collates outside the timing, which would dilute the layers' share."""
+    ptr, (x_of, edges_of) = data['ptr'], split_graphs(data)
     for ids in torch.randperm(len(x_of), device=ptr.device).split(size):
         counts, members = ptr.diff()[ids], ids.tolist()
         starts = counts.cumsum(0) - counts

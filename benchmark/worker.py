@@ -22,11 +22,10 @@ import numpy as np
 import psutil
 import torch
 
-from benchmark import points, sampling, shapes, systems, tasks
+from benchmark import limit, points, sampling, scale, shapes, systems, tasks
 from benchmark.cases import Case, breaks_gpu
 
 TURN_SECONDS = 0.08
-MAX_STEP_SECONDS = 30
 MAX_BYTES = 12 * 2**30  # Beyond this a case counts as out of memory.
 
 
@@ -35,7 +34,7 @@ def turns(case: Case, system: str, folder: Path) -> Iterator[dict[str, Any]]:
     torch.manual_seed(0)
     steps = _steps(case, system, folder)
 
-    has_limit = case.device == 'cpu' and case.suite != 'compiled'
+    has_limit = case.device == 'cpu' and not case.compiles
     step, added = next(steps), 0
     if case.device == 'cuda':
         _prepare_gpu()
@@ -43,14 +42,14 @@ def turns(case: Case, system: str, folder: Path) -> Iterator[dict[str, Any]]:
     while True:
         times: list[float] = []
         while sum(times) < TURN_SECONDS:
-            signal.alarm(MAX_STEP_SECONDS if has_limit else 0)
+            signal.alarm(case.max_step_seconds if has_limit else 0)
             start = _now(case)
             step()
             times.append(_now(case) - start)
             signal.alarm(0)
             added = added or _memory(case, peak=True) - before
             step = next(steps)
-        yield {'seconds': min(times), 'megabytes': added / 1e6}
+        yield dict(seconds=min(times), spent=sum(times), megabytes=added / 1e6)
 
 
 def _steps(case: Case, system: str, folder: Path) -> tasks.Steps:
@@ -62,10 +61,17 @@ def _steps(case: Case, system: str, folder: Path) -> tasks.Steps:
             backend: Any = importlib.import_module('torch_geometric.backend')
             backend.kernels = 'reference'
         return itertools.repeat(getattr(module, case.task)(case, system))
+    if case.suite == 'scale':
+        return scale.layer(systems.load(system), case)
     arrays = np.load(folder / f'{case.graph}.npz')
     data = {key: torch.from_numpy(arrays[key]).to(case.device)
             for key in arrays}  # yapf: disable
-    return getattr(tasks, case.task)(systems.load(system), case, data)
+    if system == 'limit':
+        return limit.dense_products(case, data)
+    home, _, name = case.task.rpartition('.')
+    task = getattr(importlib.import_module(f"benchmark.{home or 'tasks'}"),
+                   name)
+    return task(systems.load(system), case, data)
 
 
 def _prepare_gpu() -> None:
@@ -121,6 +127,8 @@ def main(library: str, folder: Path) -> None:
     answers = os.fdopen(os.dup(1), 'w')
     os.dup2(2, 1)  # Libraries print too.
     module = importlib.import_module(library)
+    # Optimizers and `backward` import it late, for seconds in each child.
+    importlib.import_module('torch._dynamo')
     print(json.dumps({
         'version': module.__version__,
         'path': module.__file__,
@@ -139,7 +147,7 @@ def main(library: str, folder: Path) -> None:
             os._exit(0)
         if (status := os.wait()[1]) != 0:
             is_slow = os.waitstatus_to_exitcode(status) == -signal.SIGALRM
-            error = f'over {MAX_STEP_SECONDS} s' if is_slow else 'crashed'
+            error = f'over {case.max_step_seconds} s' if is_slow else 'crashed'
             print(json.dumps({'error': error}), file=answers, flush=True)
 
 
