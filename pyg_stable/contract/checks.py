@@ -195,4 +195,4 @@ def _fuses(subject: Subject) -> bool:
     fastest = installed_backends('neighbor_sum')[0]
     with fused_on(fastest), listen(notes.append), torch.no_grad():
         subject.run(layer, subject.graphs.ordinary())
-    return any(note.taken == 'fused' for note in notes)
+    return any(note.taken.startswith('fused') for note in notes)

@@ -80,7 +80,7 @@ class explain_paths:
             return
         suffix = ', compiled' * note.is_compiled
         _extend(choices.paths, [(note.step, note.taken + suffix)])
-        if note.is_compiled and note.taken == 'fused':
+        if note.is_compiled and note.taken.startswith('fused'):
             _extend(choices.backends, self._of_compiled.backends)
             _extend(choices.refused, self._of_compiled.refused)
 

@@ -8,13 +8,14 @@ import torch
 import pyg_stable
 from torch_geometric import backend, nn, utils
 
+NO_COPY = 'overrides `message`, which uses `+`'
 X = torch.ones(50, 64)
 LARGE, SMALL = torch.arange(20_000).view(2, -1) % 50, torch.tensor([[0], [1]])
 
 
 class Own(nn.SimpleConv):
     def message(self, x_j):
-        return -x_j
+        return x_j + 1
 
 
 class Net(torch.nn.Module):
@@ -40,7 +41,17 @@ def test_each_layer_has_its_path_and_back_end(monkeypatch):
     assert first.backends == ['reference']
     assert ('native', "'backend.kernels' is 'reference'") in first.refused
     assert second.paths == [('message', 'plain')] and not second.backends
-    assert second.refused == [('fused', 'overrides `message`')]
+    assert second.refused == [('fused', NO_COPY)]
+
+
+def test_a_recognized_message_is_named():
+    class Copy(nn.MessagePassing):
+        def message(self, x_j, norm):
+            return norm.view(-1, 1) * x_j
+
+    norm = torch.ones(LARGE.size(1))
+    layer, = explain(lambda: Copy().propagate(LARGE, x=X, norm=norm)).values()
+    assert layer.paths == [('message', 'fused, recognized')]
 
 
 def hooked():
@@ -52,14 +63,14 @@ def hooked():
 @pytest.mark.parametrize('make, args, reason', [
     (nn.SimpleConv, (X, SMALL), 'too few edges'),
     (nn.SimpleConv, (X.repeat(500, 1), LARGE), 'too few edges for its nodes'),
-    (nn.SimpleConv, (X[:, :4], LARGE), 'too few channels'),
+    (nn.SimpleConv, (X[:, :3], LARGE), 'too few channels'),
     (nn.SimpleConv, (X.long(), LARGE), 'its features are integers'),
     (nn.SimpleConv, (X.to('meta'), LARGE.to('meta')),
      'the device is not the CPU, CUDA or MPS'),
     (nn.SimpleConv, (X, utils.to_torch_csr_tensor(LARGE)),
      'the edges are a sparse matrix or a sorted `EdgeIndex`'),
-    (lambda: nn.SimpleConv('max'), (X, SMALL),
-     'aggregates by neither sum nor mean'),
+    (lambda: nn.SimpleConv('median'), (X, SMALL),
+     'its aggregation has no fused form'),
     (hooked, (X, LARGE), 'has hooks on its messages'),
 ])  # yapf: disable
 def test_the_reason_against_fusion(make, args, reason):
@@ -90,7 +101,7 @@ def test_a_compiled_model_is_explained_each_time():
         assert first.layer.endswith('.first (SAGEConv)')
         assert first.paths == [('message', 'fused, compiled')
                                ] and first.backends
-        assert second.refused == [('fused', 'overrides `message`')]
+        assert second.refused == [('fused', NO_COPY)]
 
 
 @pytest.mark.parametrize('call', [

@@ -349,6 +349,17 @@ def test_an_own_propagate_sees_the_whole_list(cls, how):
     assert seen[0].tolist() == [[0, 1, *loops], [1, 2, *loops]]
 
 
+def test_a_message_that_is_put_on_the_class_runs(monkeypatch):
+    def message(self, x_j, edge_weight):
+        return x_j
+
+    conv = nn.SGConv(1, 1)
+    conv.lin = torch.nn.Identity()
+    monkeypatch.setattr(nn.SGConv, 'message', message)
+    out = conv(torch.ones(3, 1), torch.tensor([[0, 1], [1, 2]]))
+    assert out.view(-1).tolist() == [1, 2, 2]
+
+
 @pytest.mark.parametrize('cls', [nn.GATv2Conv, nn.TransformerConv])
 def test_features_that_a_hook_has_seen_can_be_edited(monkeypatch, cls):
     conv, x, edge_index = cls(C, C), torch.randn(N, C), edges()

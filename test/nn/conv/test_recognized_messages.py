@@ -229,7 +229,7 @@ def test_a_view_that_cannot_be_made_still_raises():
 ])
 def test_anything_else_runs_as_written(body, reason):
     conv, args = layer(body), inputs()
-    assert why(conv).startswith(f'its `message` {reason}')
+    assert why(conv).startswith(f'overrides `message`, which {reason}')
     assert not is_fused(conv, *args)
     assert_as_written(conv, *args)
 
@@ -253,14 +253,15 @@ def test_odd_code_is_refused(body, arguments, reason):
 
     message = function(body, f'self, {arguments}')
     cls = type('Conv', (Base, ), {'message': message})
-    assert why_unmarked(cls, 'message').startswith(f'its `message` {reason}')
+    assert why_unmarked(
+        cls, 'message').startswith(f'overrides `message`, which {reason}')
 
 
 def test_a_signature_of_its_own_decides_what_is_passed():
     message = function(OPTIONAL[0], 'self, x_j, w=None')
     message.__signature__ = inspect.signature(function('pass', 'self, x_j'))
     conv, args = layer(message), inputs()
-    assert why(conv) == 'its `message` is wrapped by a decorator'
+    assert why(conv) == 'overrides `message`, which is wrapped by a decorator'
     torch.testing.assert_close(conv(*args), as_written(conv, *args[:2], None))
 
 
@@ -282,7 +283,7 @@ def test_decorators_run():
         return wrapper
 
     conv = layer(doubled(function('return x_j')))
-    assert why(conv) == 'its `message` is wrapped by a decorator'
+    assert why(conv) == 'overrides `message`, which is wrapped by a decorator'
     assert_as_written(conv, *inputs())
     assert_as_written(
         conv, *inputs(), call=torch.compile(conv, backend='eager',
@@ -295,7 +296,7 @@ def test_decorators_run():
             return 2 * x_j
 
     conv = layer(Doubling())
-    assert why(conv) == 'its `message` is no plain function'
+    assert why(conv) == 'overrides `message`, which is no plain function'
     assert_as_written(
         conv, *inputs(), call=torch.compile(conv, backend='eager',
                                             fullgraph=True))

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class RecognizedCopies:
+    takes_any_aggregation = True
+
     def __init__(self, names: tuple[str, ...], cases: tuple[Case,
                                                             ...]) -> None:
         self.names, self.cases = names, cases

@@ -75,7 +75,10 @@ class Step:
 
     def _note(self, out: Tensor | str, is_sparse_product: bool) -> None:
         if not isinstance(out, str):
-            _ops.note(self.name, 'fused', {}, self.layer)
+            marker = find_marker(type(self.layer), self.name)
+            is_recognized = marker is not None and marker.is_recognized
+            taken = 'fused, recognized' if is_recognized else 'fused'
+            _ops.note(self.name, taken, {}, self.layer)
         elif is_sparse_product:
             _ops.note(self.name, 'sparse product', {'fused': out}, self.layer)
         else:  # What keeps the layer from fusing at any size matters most.
@@ -188,6 +191,8 @@ class Step:
             if not torch.are_deterministic_algorithms_enabled():
                 sort_from = max(sort_from, fewest)
 
+        if not marker.may_cover(layer, index.size(1), arguments):
+            return _NOT_COVERED
         try:
             edges = Edges.between(index[j], num_sources, index[i], num_targets,
                                   type(layer.aggr_module) is MeanAggregation,

@@ -70,8 +70,8 @@ def find_marker(cls: type, name: str) -> Marker | None:
 def why_unmarked(cls: type, name: str) -> str:
     r"""Says why :func:`find_marker` finds none."""
     reason = _recognize(getattr(cls, name)) if name == 'message' else None
-    return (f'its `{name}` ' +
-            (reason if isinstance(reason, str) else 'has no fused form'))
+    cause = f', which {reason}' if isinstance(reason, str) else ''
+    return f'overrides `{name}`{cause}'
 
 
 def _recognize(method: Any) -> Proof | str:

@@ -6,7 +6,11 @@ from torch import Tensor
 from torch_geometric._ops import runs_natively
 from torch_geometric._runtime import has_hooks
 from torch_geometric.nn.conv.fusion.aggregations import is_linear, parts_of
-from torch_geometric.nn.conv.fusion.markers import Marker, find_marker
+from torch_geometric.nn.conv.fusion.markers import (
+    Marker,
+    find_marker,
+    why_unmarked,
+)
 
 if TYPE_CHECKING:
     from torch_geometric.nn.conv import MessagePassing
@@ -27,8 +31,10 @@ def why_overridden(layer: 'MessagePassing', base: type,
 def why_step_is_plain(layer: 'MessagePassing', base: type,
                       name: str) -> str | None:
     r"""For a step of :obj:`name`. :obj:`base` is :class:`MessagePassing`."""
-    if name in layer.__dict__ or find_marker(type(layer), name) is None:
+    if name in layer.__dict__:
         return f'overrides `{name}`'
+    if find_marker(type(layer), name) is None:
+        return why_unmarked(type(layer), name)
     if name == 'message':
         return (why_overridden(layer, base, ('aggregate', *_GATHERS))
                 or _why_messages_are_plain(layer))

@@ -15,6 +15,7 @@ from torch_geometric.edge_index import EdgeIndex
 from torch_geometric.nn.aggr import MeanAggregation
 from torch_geometric.nn.conv import MessagePassing
 from torch_geometric.nn.conv.fusion.aggregations import is_linear
+from torch_geometric.nn.conv.fusion.markers import find_marker
 from torch_geometric.nn.conv.fusion.plain import (
     why_overridden,
     why_step_is_plain,
@@ -66,6 +67,9 @@ def _has_own_steps(layer: MessagePassing, cls: Any) -> bool:
     if (not is_linear(layer.aggr_module) or layer._propagate_forward_pre_hooks
             or why_overridden(layer, cls, ('message', 'edge_update', 'update'))
             or why_step_is_plain(layer, MessagePassing, 'message')):
+        return False
+    marker = find_marker(cls, 'message')
+    if marker is None or marker.is_recognized:  # The class itself was edited.
         return False
     if (cls.edge_update is not MessagePassing.edge_update
             and why_step_is_plain(layer, MessagePassing, 'edge_update')):
