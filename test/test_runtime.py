@@ -178,6 +178,15 @@ def test_redirected_loader():
     loader.other = torch.utils.data.DataLoader([3], batch_size=None)
     assert list(loader) == [3]
 
+    class Resumable(torch.utils.data.DataLoader):
+        def _get_iterator(self):
+            return iter(self.dataset[1:])
+
+    class Both(Loader, Resumable):
+        other = loader
+
+    assert list(Both([1, 2], batch_size=None)) == [2]
+
 
 def test_as_array_reads_what_a_wrapper_holds():
     assert runtime.as_array(Index([5, 6, 7])).tolist() == [5, 6, 7]

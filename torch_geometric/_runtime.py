@@ -264,8 +264,11 @@ class RedirectedLoader(DataLoader):
         raise NotImplementedError
 
     def _get_iterator(self) -> Any:
-        other = self._stand_in()
-        return DataLoader._get_iterator(self if other is None else other)
+        inherited: Any = super()._get_iterator
+        # A further base class may bring an iterator of its own.
+        is_plain = inherited.__func__ is DataLoader._get_iterator
+        other = self._stand_in() if is_plain else None
+        return inherited() if other is None else inherited.__func__(other)
 
 
 # Mixed precision #############################################################
