@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import IterableDataset
+from torch.utils.data import IterableDataset, Subset
 
+from torch_geometric.data import Data, HeteroData
+from torch_geometric.data._gather import stored_graphs
 from torch_geometric.loader import DataLoader
+from torch_geometric.loader._gathering import Batches
 
 
 class SeededLoader(DataLoader):
@@ -47,6 +50,15 @@ class SeededLoader(DataLoader):
         self._order.epoch, self.epoch = self.epoch, self.epoch + 1
         return super().__iter__()
 
+    def _batches(self) -> Batches:
+        return _Batches(self.dataset, self.dataset.dataset, self.collate_fn)
+
+
+class _Batches(Batches):
+    """Needs no seeds: no code of the user's runs in a gathered batch."""
+    def indices(self, keys: list[Any]) -> list[Any]:
+        return [key[1] for key in keys]
+
 
 class _Order:
     """Sends the epoch along with each index, to reach persistent workers."""
@@ -59,12 +71,20 @@ class _Order:
         return len(self.sampler)
 
     def __iter__(self) -> Iterator[tuple[int, int, int]]:
+        if type(self.sampler) is range:  # It neither draws nor repeats.
+            order = list(self.sampler)
+            if self.shuffle:
+                seed = _seeds(0, self.seed, self.epoch)[0]
+                random.Random(seed).shuffle(order)
+            for index in order:
+                yield self.epoch, index, 1
+            return
+
         if hasattr(self.sampler, 'set_epoch'):
             self.sampler.set_epoch(self.epoch)
-        with _seeded(0, self.seed, self.epoch):
+        with _generators_kept():
+            _seed(0, self.seed, self.epoch)
             order = [int(index) for index in self.sampler]
-            if self.shuffle:
-                random.shuffle(order)
 
         seen: dict[int, int] = {}  # A sampler may draw an index again.
         for index in order:
@@ -80,10 +100,19 @@ class _Samples:
         return len(self.dataset)
 
     def __getitem__(self, key: Any) -> Any:
-        if not isinstance(key, tuple):  # As in `loader.dataset[0]`.
-            return self.dataset[key]
-        with _seeded(1, self.seed, *key):
-            return self.dataset[key[1]]
+        return self.__getitems__([key])[0]
+
+    def __getitems__(self, keys: list[Any]) -> list[Any]:
+        if not all(isinstance(key, tuple) for key in keys):
+            return [self.dataset[key] for key in keys]  # `loader.dataset[0]`.
+        if _draws_nothing(self.dataset):
+            return [self.dataset[key[1]] for key in keys]
+        samples = []
+        with _generators_kept():
+            for key in keys:
+                _seed(1, self.seed, *key)
+                samples.append(self.dataset[key[1]])
+        return samples
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith('__') or name == 'dataset':
@@ -91,14 +120,32 @@ class _Samples:
         return getattr(self.dataset, name)
 
 
+def _draws_nothing(dataset: Any) -> bool:
+    while type(dataset) is Subset:
+        dataset = dataset.dataset
+    if type(dataset) in (list, tuple):
+        return True
+    kind: Any = type(stored_graphs(dataset))
+    return any(
+        issubclass(kind, base) and kind.__init__ is base.__init__
+        and kind.__copy__ is base.__copy__ for base in (Data, HeteroData))
+
+
+def _seeds(*key: int) -> list[int]:
+    return np.random.SeedSequence(key).generate_state(3).tolist()
+
+
+def _seed(*key: int) -> None:
+    python, numpy, cpu = _seeds(*key)
+    random.seed(python)
+    np.random.seed(numpy)
+    torch.default_generator.manual_seed(cpu)
+
+
 @contextlib.contextmanager
-def _seeded(*key: int) -> Iterator[None]:
+def _generators_kept() -> Iterator[None]:
     python, numpy = random.getstate(), np.random.get_state()
     cpu = torch.get_rng_state()
-    seeds = np.random.SeedSequence(key).generate_state(3).tolist()
-    random.seed(seeds[0])
-    np.random.seed(seeds[1])
-    torch.default_generator.manual_seed(seeds[2])
     try:
         yield
     finally:
