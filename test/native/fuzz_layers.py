@@ -71,6 +71,11 @@ def sort_edges(call):
     ], None  # yapf: disable
 
 
+def transpose(call):
+    g = Layer(call)
+    return [*g.adjacency(1), *g.adjacency(0)[:4]], None
+
+
 def neighbor_sum(call):
     g, divisors = Layer(call), call.random.choice([(0, 0), (0, 1), (1, 0)])
     size = g.sources if divisors[0] else g.targets
@@ -130,7 +135,8 @@ def _attention(call):
 
     return g, tables, [
         *g.adjacency(1), call.number(score), call.number(g.heads), *tables(),
-        *g.by_head(g.maybe()), *call.damaged([0.2], 'd'), call.number(2)
+        *g.by_head(g.maybe()), *call.damaged([0.2], 'd'), call.below(2),
+        call.number(2)
     ]  # yapf: disable
 
 
@@ -143,7 +149,7 @@ def attend_grads(call):
     g, tables, inputs = _attention(call)
     return [
         *inputs, *g.adjacency(0), *g.by_head(), *g.at_targets(),
-        *g.by_head(g.maybe()), *g.by_head(), *tables()
+        *g.by_head(g.maybe()), *g.table(g.slots, 2 * g.heads), *tables()
     ], None  # yapf: disable
 
 
@@ -181,5 +187,5 @@ def reduce_messages_grads(call):
     ], None  # yapf: disable
 
 
-CALLS = (sort_edges, neighbor_sum, edge_dot, add_rows, softmax, attend,
-         attend_grads, reduce_messages, reduce_messages_grads)
+CALLS = (sort_edges, transpose, neighbor_sum, edge_dot, add_rows, softmax,
+         attend, attend_grads, reduce_messages, reduce_messages_grads)

@@ -68,7 +68,7 @@ def normalized_sum(S, T, x, weight, norm, adds_loops, is_transposed):
 
 
 def attend(S, T, value, key, query, att, attr, weight, keep, score, factor,
-           adds_loops):
+           adds_loops, sorts_weights):
     S, T = slots(S, T, adds_loops)
     value, key, query = [
         x if x is None else torch.einsum('en,nhc->ehc', X, x)
@@ -85,6 +85,9 @@ def attend(S, T, value, key, query, att, attr, weight, keep, score, factor,
     is_kept = T.sum(1, keepdim=True)
     weights = s.exp() * is_kept / (T @ T.t() @ s.exp() + 1 - is_kept)
     kept = weights if keep is None else weights * keep.detach()
+    if sorts_weights:
+        target = T.argmax(1).where(T.any(1), M).tolist()
+        weights = weights[sorted(range(len(T)), key=target.__getitem__)]
     return torch.einsum('em,eh,ehc->mhc', T, kept, value), weights
 
 
@@ -131,7 +134,10 @@ def attend_grads(S, T, out_grad, weights_grad, weights, *inputs):
 
 
 VALUE, QUERY, SLOTS = (N, H, C), (M, H, C), E + M
-DOT = [VALUE, VALUE, QUERY, None, (E, D), (D, H * C), None, 'dot', 0.6, False]
+DOT = [
+    VALUE, VALUE, QUERY, None, (E, D), (D, H * C), None, 'dot', 0.6, False,
+    True
+]
 MESSAGES = [(N, C), None, (E, D), (D, C), (1, C), True, 'softmax,var,amax']
 TYPED = [VALUE, (R, H, C, D), 'mean']
 TERMS = [(N + M, H, C), (1, H, C), (E, D), (H * C, D), 0.2]
@@ -166,9 +172,9 @@ SAMPLES = [
     (normalized.normalized_sum, [QUERY, (E, H), 'mean', False, True],
      normalized_sum),
     (attention.attend, [VALUE, None, QUERY, (2, H, C), (SLOTS, H), None, None,
-                        'ends', 0.2, True], attend),
+                        'ends', 0.2, True, False], attend),
     (attention.attend, [VALUE, None, QUERY, (1, H, C), (SLOTS, D), (D, H * C),
-                        None, 'additive', -0.5, True], attend),
+                        None, 'additive', -0.5, True, True], attend),
     (attention.attend, DOT, attend),
     (attention.attend_grads, [QUERY, (E, H), (E, H), *DOT, True],
      attend_grads),
@@ -230,7 +236,7 @@ def test_names_and_schemas_are_permanent():
              'float slope')
     attends = ('Tensor value, Tensor? key, Tensor? query, Tensor? att, '
                'Tensor? edge_attr, Tensor? edge_weight, Tensor? keep, '
-               'str score, float factor, bool adds_loops')
+               'str score, float factor, bool adds_loops, bool sorts_weights')
     reduces = ('Tensor x, Tensor? weight, Tensor? edge_attr, '
                'Tensor? edge_weight, Tensor? sharpness, bool is_rectified, '
                'str reductions')

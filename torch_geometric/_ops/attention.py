@@ -14,7 +14,7 @@ from torch_geometric._ops.reduce import gather_rows, softmax_rows, sum_rows
 
 _INPUTS = ('Tensor value, Tensor? key, Tensor? query, Tensor? att, '
            'Tensor? edge_attr, Tensor? edge_weight, Tensor? keep, str score, '
-           'float factor, bool adds_loops')
+           'float factor, bool adds_loops, bool sorts_weights')
 
 
 class Attention(NamedTuple):
@@ -40,6 +40,7 @@ class Attention(NamedTuple):
     score: str
     factor: float
     adds_loops: bool
+    sorts_weights: bool
 
     def with_grads(self, for_edge_attr: bool) -> list[Tensor | None]:
         edge_attr = self.edge_attr if for_edge_attr else None
@@ -48,7 +49,9 @@ class Attention(NamedTuple):
 
 class Attend(Operation):
     r"""Sums the values by the softmax of their scores. It also returns these
-    weights, as :obj:`[slots, H]` and before dropout.
+    weights, as :obj:`[slots, H]` and before dropout. With
+    :obj:`sorts_weights` they come by target, with the slots that are left out
+    at the end, which is faster where only backward reads them.
     """
     name = 'attend'
     schema = edge_schema(_INPUTS, '(Tensor, Tensor)')
@@ -56,7 +59,7 @@ class Attend(Operation):
 
     def shape(self, source: Groups, target: Groups, *inputs:
               Any) -> tuple[Tensor, Tensor]:
-        value, slots = inputs[0], count_slots(source, target, inputs[-1])
+        value, slots = inputs[0], count_slots(source, target, inputs[-2])
         return (value.new_empty(target.size, *value.shape[1:]),
                 value.new_empty(slots, value.size(1)))
 
@@ -89,6 +92,8 @@ class Attend(Operation):
                                1.0)
         kept = weights if a.keep is None else weights * a.keep
         out = sum_rows(targets, (value * kept.unsqueeze(-1)).flatten(1))[:-1]
+        if a.sorts_weights:
+            weights = weights[targets.index.argsort(stable=True)]
         return out.view(target.size, *value.shape[1:]).clone(), weights
 
     def save(self, out: Any, needs: Sequence[bool], source: Groups,
@@ -103,7 +108,7 @@ class Attend(Operation):
         grads = attend_grads.in_backward(source, target, out_grad,
                                          weights_grad, *saved, *inputs[7:],
                                          needs[4])
-        return [*needed(grads, needs[:6]), None, None, None, None]
+        return [*needed(grads, needs[:6]), *[None] * 5]
 
 
 class AttendGrads(Operation):

@@ -210,10 +210,10 @@ def test_float32_runs_the_kernel_and_builds_no_message(monkeypatch, case):
     width = max(
         x.size(-1) for x in [torch.ones(4), *tensors_in(args[2:])]
         if x.dim() == 2 or x.numel() == 4)
-    assert all(shape.numel() <= shape[0] * max(width, 5)
-               for operation in recorder.operations
-               for _, shape in operation.outputs
-               if shape and shape[0] in (E, E + N, E + M))
+    assert all(
+        shape.numel() <= shape[0] * max(width, 2 * getattr(layer, 'heads', 1))
+        for operation in recorder.operations for _, shape in operation.outputs
+        if shape and shape[0] in (E, E + N, E + M))
 
     for result, value in zip(results, run_plainly(monkeypatch, *sample),
                              strict=True):

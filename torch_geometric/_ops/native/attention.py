@@ -8,7 +8,11 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops.attention import Attention
-from torch_geometric._ops.native.adjacency import Adjacency, adjacency
+from torch_geometric._ops.native.adjacency import (
+    Adjacency,
+    adjacency,
+    transposed,
+)
 from torch_geometric._ops.native.library import Words, call, describe_block
 from torch_geometric._ops.native.tables import (
     Tables,
@@ -38,17 +42,15 @@ def attend_grads(source: Groups, target: Groups, out_grad: Tensor,
                  Any) -> tuple[Tensor, ...]:
     a, tables = Attention(*inputs[:-1]), Tables()
     graph = adjacency(target, source, a.adds_loops)
-    by_source = adjacency(source, target, a.adds_loops)
+    by_source = transposed(source, target, a.adds_loops)
     grads = new_grads(out_grad, a.with_grads(inputs[-1]))
     attr_grad = grads[4]
     if attr_grad is not None and graph.leaves_out_slots():
         attr_grad.zero_()
-    score_grad = attr_grad if a.score == 'ends' else None
-    if score_grad is None:
-        score_grad = new_output(weights, *weights.shape)
+    pairs = new_output(weights, graph.num_slots, 2, weights.size(1))
     _call('pyg_attend_grads', graph, a, [
         *by_source.words,
-        *tables(weights, out_grad, weights_grad, score_grad, *grads),
+        *tables(weights, out_grad, weights_grad, pairs, *grads),
     ])
     return as_results(out_grad, grads)
 
@@ -61,6 +63,7 @@ def _call(function: str, graph: Adjacency, a: Attention, rest: Words) -> None:
         a.value.size(1),
         *tables(*a[:7]),
         *describe_block(factor),
+        a.sorts_weights,
         torch.get_num_threads(),
         *rest,
     ])

@@ -20,49 +20,105 @@ struct SortCall {
   Array<Entry> entries;
 };
 
-void sort_edges(const SortCall call) {
-  constexpr int64_t kLead = 16;
-  int64_t size = call.ptr.size - 1, edges = call.own.size;
-  int64_t loops = call.adds_loops ? std::min(size, call.num_others) : 0;
-  require(size >= 0 && is_below(call.num_others, int64_t(1) << 32) &&
-          call.other.size == edges && call.entries.size == edges + loops &&
-          call.entries.size < int64_t(1) << 32);
-
-  // A row's place in `next` is first its size, then its start, then its end.
-  std::uint32_t* next = call.ptr.data + 1;
-  call.ptr[0] = 0;
-  for (int64_t row = 0; row < size; ++row) next[row] = row < loops;
-  for (int64_t edge = 0; edge < edges; ++edge) {
-    int64_t row = call.own[edge];
-    require(is_below(row, size));
-    next[row] += !(call.adds_loops && row == call.other[edge]);
-  }
-  std::uint32_t total = 0;
-  for (int64_t row = 0; row < size; ++row) {
-    total += std::exchange(next[row], total);
+// Fills compressed rows in two rounds: one counts, and one places.
+class CountingSort {
+ public:
+  CountingSort(Array<std::uint32_t> ptr, Array<Entry> entries)
+      : size_(ptr.size - 1), entries_(entries) {
+    require(size_ >= 0 && entries.size < int64_t(1) << 32);
+    std::fill_n(ptr.data, ptr.size, 0);
+    next_ = ptr.data + 1;
   }
 
-  auto place = [&](int64_t row, int64_t other, int64_t slot) {
-    require(is_below(row, size) && is_below(other, call.num_others) &&
-            next[row] < total);
-    call.entries[next[row]++] = {std::uint32_t(other), std::uint32_t(slot)};
-  };
-  for (int64_t edge = 0; edge < edges; ++edge) {
-    if (edge + kLead < edges && is_below(call.own[edge + kLead], size)) {
-      prefetch(call.entries.data + next[call.own[edge + kLead]]);
+  void count(int64_t row) {
+    require(is_below(row, size_));
+    ++next_[row];
+  }
+
+  void start_placing() {
+    for (int64_t row = 0; row < size_; ++row) {
+      total_ += std::exchange(next_[row], std::uint32_t(total_));
     }
-    int64_t row = call.own[edge], other = call.other[edge];
-    if (!(call.adds_loops && row == other)) place(row, other, edge);
+    require(total_ <= entries_.size);
+    std::fill(entries_.data + total_, entries_.data + entries_.size, Entry{});
   }
-  for (int64_t node = 0; node < loops; ++node) place(node, node, edges + node);
-  std::fill(call.entries.data + total, call.entries.data + call.entries.size,
-            Entry{0, 0});
+
+  void expect(int64_t row) const {
+    if (is_below(row, size_)) prefetch(entries_.data + next_[row]);
+  }
+
+  void place(int64_t row, int64_t node, int64_t slot) {
+    require(is_below(row, size_) && next_[row] < total_);
+    entries_[next_[row]++] = {std::uint32_t(node), std::uint32_t(slot)};
+  }
+
+ private:
+  int64_t size_, total_ = 0;
+  std::uint32_t* next_;  // A row's size, then its start, and at last its end.
+  Array<Entry> entries_;
+};
+
+constexpr int64_t kLead = 16;
+
+void sort_edges(const SortCall call) {
+  CountingSort sort(call.ptr, call.entries);
+  int64_t edges = call.own.size, others = call.num_others;
+  int64_t loops = call.adds_loops ? std::min(call.ptr.size - 1, others) : 0;
+  require(is_below(others, int64_t(1) << 32) && call.other.size == edges &&
+          call.entries.size == edges + loops);
+  auto is_kept = [&](int64_t edge) {
+    return !call.adds_loops || call.own[edge] != call.other[edge];
+  };
+
+  for (int64_t edge = 0; edge < edges; ++edge) {
+    if (is_kept(edge)) sort.count(call.own[edge]);
+  }
+  for (int64_t node = 0; node < loops; ++node) sort.count(node);
+  sort.start_placing();
+  for (int64_t edge = 0; edge < edges; ++edge) {
+    if (edge + kLead < edges) sort.expect(call.own[edge + kLead]);
+    int64_t other = call.other[edge];
+    require(is_below(other, others));
+    if (is_kept(edge)) sort.place(call.own[edge], other, edge);
+  }
+  for (int64_t node = 0; node < loops; ++node) {
+    sort.place(node, node, edges + node);
+  }
+}
+
+// The result's slots are places among the graph's entries.
+struct TransposeCall {
+  Adjacency graph;
+  Array<std::uint32_t> ptr;
+  Array<Entry> entries;
+};
+
+void transpose(const TransposeCall call) {
+  const Adjacency& graph = call.graph;
+  CountingSort sort(call.ptr, call.entries);
+  require(call.entries.size == graph.num_slots());
+  for (int64_t node = 0; node < graph.count(); ++node) {
+    Row row = graph[node];
+    for (int64_t k = 0; k < row.size; ++k) sort.count(row[k].node);
+  }
+  sort.start_placing();
+  for (int64_t node = 0; node < graph.count(); ++node) {
+    Row row = graph[node];
+    for (int64_t k = 0; k < row.size; ++k) {
+      sort.expect(row.ahead(k).node);
+      sort.place(row[k].node, node, row.start + k);
+    }
+  }
 }
 
 }  // namespace
 
 PYG_EXPORT int pyg_sort_edges(const SortCall* call) {
   return guarded([&] { sort_edges(*call); });
+}
+
+PYG_EXPORT int pyg_transpose(const TransposeCall* call) {
+  return guarded([&] { transpose(*call); });
 }
 
 // Most of the cost of a large new tensor is the first touch of each page.

@@ -17,7 +17,7 @@ struct Entry {
 
 struct Row {
   const Entry* entries;
-  int64_t size;
+  int64_t start, size;     // Its place among all entries.
   int64_t lead, far_lead;  // Memory is asked for ahead, into the next rows.
 
   const Entry& operator[](int64_t k) const { return entries[k]; }
@@ -44,7 +44,7 @@ struct Adjacency {
       is_sound &= entries[k].slot < entries.size;
     }
     require(is_sound);
-    return {entries.data + begin, end - begin,
+    return {entries.data + begin, begin, end - begin,
             std::min(kLead, entries.size - end),
             std::min(kFarLead, entries.size - end)};
   }

@@ -38,10 +38,10 @@ void attend(const Call& call) {
         L::each(size, [&](auto at) { at.set(s, at(s) * a.factor); });
       }
       softmax_in_place<L>(s, row.size, a.heads);
-      write_slots(weights, s, row);
+      a.template write_weights<L>(weights, s, row);
       a.template drop<L>(s, row, kept);
       NeighborSum<L>::into(out[node], a.value, row, s, a.heads,
-                           {weights, a.keep});
+                           a.keep ? a.keep : a.edge_scores);
       if (adds_term) {
         a.template sum_features<L>(room.data(), s, row);
         a.template add_projected<L>(out[node], room.data());

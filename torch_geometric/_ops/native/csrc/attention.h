@@ -15,6 +15,7 @@ struct AttentionInputs {
   int64_t score, heads;
   Table value, key, query, att, edge_attr, edge_weight, keep;
   Array<const double> factor;
+  int64_t sorts_weights;
   int64_t num_threads;
 };
 
@@ -26,6 +27,7 @@ struct Attention {
   Matrix<T> edge_scores;
   EdgeTerm<T> term;
   T factor;  // The slope of the leaky ReLU, or the scale of the dot product.
+  bool sorts_weights;
   std::vector<T> source_scores, target_scores;
 
   explicit Attention(const AttentionInputs& in)
@@ -43,6 +45,7 @@ struct Attention {
     value = in.value.as<T>(graph.num_others, width);
     key = score == kDot ? in.key.as<T>(graph.num_others, width) : value;
     query = (in.query ? in.query : in.value).as<T>(graph.count(), width);
+    sorts_weights = in.sorts_weights;
     keep = in.keep.if_given<T>(graph.num_slots(), heads);
     if (score != kDot) att = in.att.as<T>(score == kOfEnds ? 2 : 1, width);
     if (score == kOfEnds) {
@@ -67,12 +70,11 @@ struct Attention {
   void additive_scores(T* out, int64_t node, Row row, T* room) const {
     const T *own = query[node], *weights = att[0], slope = factor;
     for (int64_t k = 0; k < row.size; ++k) {
+      key.expect(row.ahead(k).node);
       term.features.expect(row.ahead(k).slot);
       const T* other =
           term.template added_to<L>(key[row[k].node], row[k].slot, room);
-      int64_t next = row.ahead(k).node;
       L::sum_by_head(out + k * heads, heads, channels, [&](auto at) {
-        key.expect(next, at.first, 1);
         auto z = at(other) + at(own);
         return (z > 0 ? z : z * slope) * at(weights);
       });
@@ -122,6 +124,18 @@ struct Attention {
         L::add_times(out + c, *sums++, term.weight[d] + c, channels);
       }
     }
+  }
+
+  template <class L>
+  void read_weights(T* out, Matrix<T> weights, Row row) const {
+    if (!sorts_weights) return read_slots(out, weights, row);
+    L::copy(out, weights[row.start], row.size * heads);
+  }
+
+  template <class L>
+  void write_weights(Matrix<T> out, const T* weights, Row row) const {
+    if (!sorts_weights) return write_slots(out, weights, row);
+    L::copy(out[row.start], weights, row.size * heads);
   }
 
   // Applies dropout to values in the order of the row.

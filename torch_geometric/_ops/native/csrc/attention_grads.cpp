@@ -7,9 +7,9 @@ namespace {
 
 struct Call {
   AttentionInputs inputs;
-  Adjacency by_source;
+  Adjacency by_source;  // Its slots are places among the entries by target.
   Table weights, out_grad, weights_grad;
-  Table score_grad;  // Room for a value for each slot and head.
+  Table pairs;  // Room for each entry's weights and its scores' gradients.
   Table value_grad, key_grad, query_grad, att_grad;
   Table edge_attr_grad, edge_weight_grad;
 };
@@ -31,7 +31,7 @@ class Backward {
     weights_ = call.weights.as<T>(slots, heads);
     out_grad_ = call.out_grad.as<T>(targets, width);
     weights_grad_ = call.weights_grad.if_given<T>(slots, heads);
-    score_grad_ = call.score_grad.as<T>(slots, heads);
+    pairs_ = call.pairs.as<T>(slots, 2 * heads);
     value_grad_ = call.value_grad.as<T>(sources, width);
     if (a.score == kDot) key_grad_ = call.key_grad.as<T>(sources, width);
     if (call.inputs.query || a.score != kOfEnds) {
@@ -42,7 +42,10 @@ class Backward {
       attr_grad_ = call.edge_attr_grad.if_given<T>(slots, depth);
       edge_weight_grad_ = call.edge_weight_grad.as<T>(depth, width);
     }
-    if (a.score == kOfEnds) target_score_grad_.resize(targets * heads);
+    if (a.score == kOfEnds) {
+      attr_grad_ = call.edge_attr_grad.if_given<T>(slots, heads);
+      target_score_grad_.resize(targets * heads);
+    }
   }
 
   void run(int64_t num_threads) {
@@ -89,9 +92,9 @@ class Backward {
     Row row = a.graph[node];
     int64_t size = row.size * heads;
     T *w = room.weights.take(size), *ds = room.grads.take(size);
-    read_slots(w, weights_, row);
+    a.template read_weights<L>(w, weights_, row);
     neighbor_dots<L>(ds, a.value, row, out_grad_[node], heads,
-                     {weights_, score_grad_});
+                     a.keep ? a.keep : a.edge_scores);
     if (a.score == kDot && a.term) {
       a.template pull_to_features<L>(room.pulled_grad.data(), out_grad_[node]);
       a.template add_feature_dots<L>(ds, room.pulled_grad.data(), row);
@@ -99,15 +102,17 @@ class Backward {
     a.template drop<L>(ds, row, room.other);
     if (weights_grad_) {
       T* given = room.other.take(size);
-      read_slots(given, weights_grad_, row);
+      a.template read_weights<L>(given, weights_grad_, row);
       L::add_times(ds, 1, given, size);
     }
     softmax_backward_in_place(ds, w, row.size, heads);
+    a.template drop<L>(w, row, room.other);
 
     if (a.score == kOfEnds) {
       T* z = room.other.take(size);
       a.sum_of_ends(z, node, row);
       times_slopes<L>(ds, z, a.factor, size);
+      if (attr_grad_) write_slots(attr_grad_, ds, row);
       T* sums = &target_score_grad_[node * heads];
       sum_by_head(sums, ds, row.size);
       add_by_head<L>(att_grad, sums, a.query[node]);
@@ -126,7 +131,12 @@ class Backward {
       NeighborSum<L>::into(query_grad_[node], a.key, row, ds, heads);
       if (a.term) features_of_dot<L>(node, row, w, ds, room, weight_grad);
     }
-    write_slots(score_grad_, ds, row);
+    each_head<T>(heads, [&](auto at) {
+      for (int64_t k = 0; k < row.size; ++k) {
+        at.set(pairs_[row.start + k], at(w + k * heads));
+        at.set(pairs_[row.start + k] + heads, at(ds + k * heads));
+      }
+    });
   }
 
   // Without an edge term, both ends do the same. A leaky ReLU is its slope
@@ -136,8 +146,9 @@ class Backward {
                        const T* ds, Room& room, T* att_grad) {
     T* sums = room.row_grad.data();
     const T* att = a.att[0];
-    auto sloped = [own, slope = a.factor](auto at, T grad, auto other) {
-      return other + at(own) > 0 ? at.all(grad) : at.all(grad * slope);
+    auto sloped = [own, slope = a.factor](auto at, int64_t first, T grad,
+                                          auto other) {
+      return other + at(own + first) > 0 ? at.all(grad) : at.all(grad * slope);
     };
     NeighborSum<L, decltype(sloped)>::into(sums, others, row, ds, heads, {},
                                            sloped);
@@ -173,8 +184,8 @@ class Backward {
 
   // The edge term was added both to the keys and to the values.
   template <class L>
-  void features_of_dot(int64_t node, Row row, T* w, const T* ds, Room& room,
-                       T* weight_grad) {
+  void features_of_dot(int64_t node, Row row, const T* w, const T* ds,
+                       Room& room, T* weight_grad) {
     T* sums = room.sums.data();
     auto add_outer = [&](const T* own) {
       for (int64_t head = 0, c = 0; head < heads; ++head, c += channels) {
@@ -184,7 +195,6 @@ class Backward {
         }
       }
     };
-    a.template drop<L>(w, row, room.other);
     a.template sum_features<L>(sums, w, row);
     add_outer(out_grad_[node]);
     a.template sum_features<L>(sums, ds, row);
@@ -209,11 +219,14 @@ class Backward {
     int64_t size = row.size * heads;
     T *w = room.weights.take(size), *ds = room.grads.take(size);
     T* out = value_grad_[node];
-    read_slots(w, weights_, row);
-    read_slots(ds, score_grad_, row);
-    a.template drop<L>(w, row, room.other);
-    NeighborSum<L>::into(out, out_grad_, row, w, heads,
-                         {weights_, score_grad_});
+    each_head<T>(heads, [&](auto at) {
+      for (int64_t k = 0; k < row.size; ++k) {
+        pairs_.expect(row.ahead(k).slot, at.first, 1);
+        at.set(w + k * heads, at(pairs_[row[k].slot]));
+        at.set(ds + k * heads, at(pairs_[row[k].slot] + heads));
+      }
+    });
+    NeighborSum<L>::into(out, out_grad_, row, w, heads, pairs_);
 
     if (a.score == kOfEnds) {
       T* sums = room.row.data();
@@ -235,13 +248,20 @@ class Backward {
   template <class L>
   void additive_at_source(int64_t node, Row row, const T* ds, Room& room) {
     T *sums = room.row_grad.data(), *out = value_grad_[node];
+    int64_t slots = a.graph.num_slots();
+    auto entry = [&](int64_t place) {
+      return &a.graph.entries[std::min(place, slots - 1)];
+    };
     L::fill(sums, 0, width);
     for (int64_t k = 0; k < row.size; ++k) {
       a.query.expect(row.ahead(k).node);
-      a.term.features.expect(row.ahead(k).slot);
+      prefetch(entry(row.far_ahead(k).slot));
+      a.term.features.expect(entry(row.ahead(k).slot)->slot);
+      int64_t slot = entry(row[k].slot)->slot;
+      require(slot < slots);
       const T* other = a.query[row[k].node];
-      const T* own = a.term.template added_to<L>(a.key[node], row[k].slot,
-                                                 room.row.data());
+      const T* own =
+          a.term.template added_to<L>(a.key[node], slot, room.row.data());
       for (int64_t c = 0; c < width; c += channels) {
         T above = *ds++, below = above * a.factor;
         L::each(channels, [=](auto at) {
@@ -271,7 +291,7 @@ class Backward {
   const Attention<T> a;
   const Adjacency& by_source_;
   const int64_t heads, width, channels, depth;
-  Matrix<T> weights_, out_grad_, weights_grad_, score_grad_;
+  Matrix<T> weights_, out_grad_, weights_grad_, pairs_;
   Matrix<T> value_grad_, key_grad_, query_grad_, att_grad_;
   Matrix<T> attr_grad_, edge_weight_grad_;
   std::vector<T> target_score_grad_;

@@ -152,6 +152,10 @@ struct Lanes {
     each(width, [=](auto at) { at.set(row, at.all(value)); });
   }
 
+  static void copy(T* out, const T* row, int64_t width) {
+    each(width, [=](auto at) { at.set(out, at(row)); });
+  }
+
   static void add_times(T* out, T factor, const T* row, int64_t width) {
     each(width, [=](auto at) { at.add(out, factor * at(row)); });
   }

@@ -5,22 +5,17 @@
 
 namespace pyg {
 
-// Tables with a row for each slot, which are read or written at random. The
-// long loops ask for their rows well ahead, so that the short ones never wait.
+// A table with a row for each slot is read or written at random. The long loops
+// ask for its rows well ahead, so that the short ones never wait.
 template <class T>
-struct Upcoming {
-  Matrix<T> first = {}, second = {};
+void expect_slot(Matrix<T> upcoming, Row row, int64_t k) {
+  if (upcoming) upcoming.expect(row.far_ahead(k).slot, 0, 1);
+}
 
-  void expect(Row row, int64_t k) const {
-    if (first) first.expect(row.far_ahead(k).slot, 0, 1);
-    if (second) second.expect(row.far_ahead(k).slot, 0, 1);
-  }
-};
-
-// The term of a weighted sum.
+// The term of a weighted sum, at some columns after the `first`.
 struct Product {
   template <class At, class T, class V>
-  V operator()(At, T weight, V other) const {
+  V operator()(At, int64_t /* first */, T weight, V other) const {
     return weight * other;
   }
 };
@@ -32,7 +27,7 @@ class NeighborSum {
 
  public:
   static void into(T* out, const Matrix<T>& x, Row row, const T* weights,
-                   int64_t heads, Upcoming<T> upcoming = {}, Term term = {}) {
+                   int64_t heads, Matrix<T> upcoming = {}, Term term = {}) {
     L::call([&] {
       int64_t channels = x.width / heads;
       for (int64_t head = 0; head < heads;) {
@@ -47,7 +42,7 @@ class NeighborSum {
   Row row;
   const T* weights;
   int64_t heads;
-  Upcoming<T> upcoming;
+  Matrix<T> upcoming;
   Term term;
 
  private:
@@ -76,13 +71,13 @@ class NeighborSum {
     typename L::V sums[kVectors] = {};
     for (int64_t k = 0; k < row.size; ++k) {
       x.expect(row.ahead(k).node, first, kVectors * L::kCount);
-      if (first == 0) upcoming.expect(row, k);
-      const T* values = x[row[k].node];
+      if (first == 0) expect_slot(upcoming, row, k);
+      const T* values = x[row[k].node] + first;
       PYG_UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        typename L::At at{first + v * L::kCount};
-        sums[v] +=
-            term(at, weights[k * heads + v / kVectorsInHead], at(values));
+        typename L::At at{v * L::kCount};
+        sums[v] += term(at, first, weights[k * heads + v / kVectorsInHead],
+                        at(values));
       }
     }
     PYG_UNROLL
@@ -95,7 +90,7 @@ class NeighborSum {
   void column(int64_t c) const {
     T sum = 0;
     for (int64_t k = 0; k < row.size; ++k) {
-      sum += term(Columns<T, T>{c}, weights[k * heads], x[row[k].node][c]);
+      sum += term(Columns<T, T>{0}, c, weights[k * heads], x[row[k].node][c]);
     }
     out[c] = sum;
   }
@@ -104,16 +99,14 @@ class NeighborSum {
 // The dot product of `own` with the row of `x` at each other end, by head.
 template <class L, class T>
 void neighbor_dots(T* out, Matrix<T> x, Row row, const T* own, int64_t heads,
-                   Upcoming<T> upcoming) {
+                   Matrix<T> upcoming) {
   int64_t channels = x.width / heads;
   for (int64_t k = 0; k < row.size; ++k) {
     const T* other = x[row[k].node];
-    upcoming.expect(row, k);
-    int64_t next = row.ahead(k).node;
-    L::sum_by_head(out + k * heads, heads, channels, [=](auto at) {
-      x.expect(next, at.first, 1);
-      return at(own) * at(other);
-    });
+    expect_slot(upcoming, row, k);
+    x.expect(row.ahead(k).node);
+    L::sum_by_head(out + k * heads, heads, channels,
+                   [=](auto at) { return at(own) * at(other); });
   }
 }
 

@@ -68,7 +68,7 @@ void neighbor_sum(const SumCall& call) {
         }
       }
       T* sums = out[node];
-      NeighborSum<L>::into(sums, x, row, weights, heads, {weight});
+      NeighborSum<L>::into(sums, x, row, weights, heads, weight);
       if (is_mean && row.size > 1) {
         L::each(width, [=](auto at) { at.set(sums, at(sums) / T(row.size)); });
       }
@@ -98,8 +98,7 @@ void edge_dot(const DotCall& call) {
     for (int64_t node = rows.begin; node < rows.end; ++node) {
       Row row = graph[node];
       T* dots = scratch.take(row.size * heads);
-      neighbor_dots<decltype(lanes)>(dots, others, row, own[node], heads,
-                                     {out});
+      neighbor_dots<decltype(lanes)>(dots, others, row, own[node], heads, out);
       write_slots(out, dots, row);
     }
   });

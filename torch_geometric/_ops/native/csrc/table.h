@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core.h"
-#include "lanes.h"
 
 namespace pyg {
 
@@ -20,8 +19,8 @@ struct Matrix {
   void expect(int64_t row, int64_t first, int64_t count) const {
     uint64_t start = reinterpret_cast<uint64_t>(data) +
                      (uint64_t(row) * width + first) * sizeof(T);
-    PYG_UNROLL
-    for (uint64_t byte = 0; byte < count * sizeof(T); byte += 64) {
+    // The processor fetches the line after each by itself.
+    for (uint64_t byte = 0; byte < count * sizeof(T); byte += 128) {
       prefetch(reinterpret_cast<const void*>(start + byte));
     }
   }

@@ -53,7 +53,8 @@ def gat_layer(layer: 'conv.GATConv', cls: type, x_j: Tensor,
     inputs = Attention(x_j, None, None if x_i is x_j else x_i, att,
                        edge_attr, None,
                        _keep(layer, edges, x_j, layer.add_self_loops), 'ends',
-                       float(layer.negative_slope), layer.add_self_loops)
+                       float(layer.negative_slope), layer.add_self_loops,
+                       not returns_weights)
     return _finish(layer, edges, inputs, _dtype(tensors), res, edge_index,
                    returns_weights)
 
@@ -73,7 +74,8 @@ def gatv2_layer(layer: 'conv.GATv2Conv', cls: type, x_j: Tensor,
                        layer.att, edge_attr, weight,
                        _keep(layer, edges, x_j,
                              layer.add_self_loops), 'additive',
-                       float(layer.negative_slope), layer.add_self_loops)
+                       float(layer.negative_slope), layer.add_self_loops,
+                       not returns_weights)
     return _finish(layer, edges, inputs, _dtype(tensors), res, edge_index,
                    returns_weights)
 
@@ -92,8 +94,9 @@ def transformer_step(layer: 'conv.TransformerConv', cls: type, query: Tensor,
     edge_attr, weight = _edge_term(layer, _as_matrix(edge_attr))
     inputs = Attention(_own(value, layer.lin_value), _own(key, layer.lin_key),
                        _own(query, layer.lin_query), None, edge_attr, weight,
-                       _keep(layer, edges, value, False), 'dot',
-                       1 / math.sqrt(layer.out_channels), False)
+                       _keep(layer, edges, value,
+                             False), 'dot', 1 / math.sqrt(layer.out_channels),
+                       False, not isinstance(returns_weights, bool))
     out, weights = _ops.sum_by_attention(edges, inputs)
     note_fused(layer, 'message')
     if isinstance(returns_weights, bool):
