@@ -14,9 +14,10 @@ SOURCES = Path('torch_geometric/_ops/native/csrc')
 LIBRARY = '_ops/native/core.' + ('dll' if sys.platform == 'win32' else 'so')
 
 # No flag may change a result: a fused multiply-add rounds in another way.
-# Debug information would hold the path of the build.
+# Debug information would hold the path of the build. What takes a vector is
+# inlined, so the warning on how one is passed does not apply.
 FLAGS = ('-std=c++17', '-O3', '-g0', '-ffp-contract=off', '-fopenmp-simd',
-         '-fvisibility=hidden', '-pthread')
+         '-fvisibility=hidden', '-pthread', '-Wno-psabi')
 MSVC_FLAGS = ('/std:c++17', '/O2', '/EHsc', '/fp:precise')
 WARNINGS = ('-Wall', '-Wextra', '-Wpedantic', '-Werror')
 

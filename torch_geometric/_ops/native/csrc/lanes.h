@@ -8,8 +8,6 @@
 #include "core.h"
 
 #ifdef __GNUC__
-// What takes or returns a vector is inlined, so none is ever passed.
-#pragma GCC diagnostic ignored "-Wpsabi"
 #define PYG_FLATTEN __attribute__((flatten, noinline))
 #define PYG_UNROLL _Pragma("GCC unroll 8")
 #else

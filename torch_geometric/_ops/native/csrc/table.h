@@ -19,8 +19,7 @@ struct Matrix {
   void expect(int64_t row, int64_t first, int64_t count) const {
     uint64_t start = reinterpret_cast<uint64_t>(data) +
                      (uint64_t(row) * width + first) * sizeof(T);
-    // The processor fetches the line after each by itself.
-    for (uint64_t byte = 0; byte < count * sizeof(T); byte += 128) {
+    for (uint64_t byte = 0; byte < count * sizeof(T); byte += 64) {
       prefetch(reinterpret_cast<const void*>(start + byte));
     }
   }
