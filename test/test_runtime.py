@@ -3,9 +3,11 @@
 If one fails on a new PyTorch, repair the function of `_runtime.py` that it
 names.
 """
+import ctypes
 import functools
 import pickle
 import sys
+import threading
 
 import pytest
 import torch
@@ -321,6 +323,16 @@ def test_autograd_in_kernel():
                                     schema='(Tensor x) -> Tensor')
     with torch.no_grad():
         assert twice(torch.tensor([3.0])).item() == 6
+
+
+@pytest.mark.skipif(sys.platform != 'linux', reason='it may have no OpenMP')
+def test_openmp_entry():
+    body = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+    start = ctypes.CFUNCTYPE(None, body, ctypes.c_void_p, ctypes.c_uint,
+                             ctypes.c_uint)(runtime.openmp_entry())
+    threads = set()
+    start(body(lambda _: threads.add(threading.get_ident())), None, 0, 0)
+    assert len(threads) == torch.get_num_threads()
 
 
 def test_light_dispatch_mode():

@@ -4,6 +4,7 @@ A PyTorch release can move any of these. Each has a test, so that one file
 says what to repair. It imports nothing of PyG, and holds no state.
 """
 import contextlib
+import ctypes
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -216,6 +217,14 @@ def standalone(out: Tensor) -> Tensor:
     if torch.compiler.is_compiling() or out._is_view():
         return torch.ops.aten._unsafe_view.default(out, out.shape)
     return out
+
+
+def openmp_entry() -> int:
+    r"""Returns the address of :obj:`GOMP_parallel` in the OpenMP runtime that
+    PyTorch has loaded, or zero.
+    """
+    entry = getattr(ctypes.CDLL(_C.__file__), 'GOMP_parallel', None)
+    return ctypes.cast(entry, ctypes.c_void_p).value or 0
 
 
 def count_edits(tensor: Tensor) -> int:

@@ -4,12 +4,15 @@ A description holds an address, so the caller keeps each tensor alive.
 """
 import array
 import ctypes
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
 
 import torch
 from torch import Tensor
+
+from torch_geometric._runtime import openmp_entry
 
 Words = list[int]
 
@@ -39,6 +42,11 @@ def call(function: str, words: Words) -> None:
     if status == _BAD_INPUT:
         raise IndexError('The graph holds an index or a weight that is out of '
                          'range. Was it edited while it was in use?')
+
+
+call('pyg_borrow_threads', [openmp_entry()])
+if hasattr(os, 'register_at_fork'):  # A child has none of those threads.
+    os.register_at_fork(after_in_child=lambda: call('pyg_borrow_threads', [0]))
 
 
 def take(sizes: Iterable[int]) -> list[Tensor]:

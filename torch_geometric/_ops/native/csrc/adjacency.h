@@ -5,8 +5,8 @@
 
 #include "core.h"
 #include "lanes.h"
-#include "parallel.h"
 #include "table.h"
+#include "team.h"
 
 namespace pyg {
 
@@ -38,12 +38,12 @@ struct Adjacency {
     constexpr int64_t kLead = 12, kFarLead = 256;
     int64_t begin = ptr[node], end = ptr[node + 1];
     require(begin <= end && end <= entries.size);
-    bool is_sound = true;
+    Entry highest{0, 0};
     for (int64_t k = begin; k < end; ++k) {
-      is_sound &= entries[k].node < num_others;
-      is_sound &= entries[k].slot < entries.size;
+      highest.node = std::max(highest.node, entries[k].node);
+      highest.slot = std::max(highest.slot, entries[k].slot);
     }
-    require(is_sound);
+    require(begin == end || (highest.node < num_others && highest.slot < entries.size));
     return {entries.data + begin, begin, end - begin,
             std::min(kLead, entries.size - end),
             std::min(kFarLead, entries.size - end)};
@@ -56,7 +56,7 @@ class Chunks {
   explicit Chunks(const Adjacency& graph) : graph_(graph) {
     require(graph.count() >= 0);
     work_ = graph.count() + graph.num_slots();
-    count_ = std::min<int64_t>(work_ / 4096 + 1, 256);
+    count_ = std::min<int64_t>(work_ / 1024 + 1, 256);
   }
 
   int64_t count() const { return count_; }
@@ -64,11 +64,10 @@ class Chunks {
   // Calls `work(lanes, rows, chunk)` for each.
   template <class T, class Work>
   void run(int64_t width, int64_t num_threads, Work work) const {
-    for_each(count_, threads_for(work_, width, num_threads),
-             [&](int64_t chunk, int64_t) {
-               Range rows{start(chunk), start(chunk + 1)};
-               on_lanes<T>([&](auto lanes) { work(lanes, rows, chunk); });
-             });
+    share(count_, threads_for(work_, width, num_threads), [&](int64_t chunk) {
+      Range rows{start(chunk), start(chunk + 1)};
+      on_lanes<T>([&](auto lanes) { work(lanes, rows, chunk); });
+    });
   }
 
  private:

@@ -154,7 +154,7 @@ struct Attention {
     source_scores.resize(graph.num_others * heads);
     target_scores.resize(graph.count() * heads);
     int64_t size = std::max(graph.num_others, graph.count());
-    auto work = [&](int64_t block, int64_t) {
+    auto work = [&](int64_t block) {
       on_lanes<T>([&](auto lanes) {
         auto score_end = [&](T* out, const T* x, const T* weights) {
           lanes.sum_by_head(out, heads, channels,
@@ -170,7 +170,7 @@ struct Attention {
         }
       });
     };
-    for_each(size / kBlock + 1, threads_for(size, width, num_threads), work);
+    share(size / kBlock + 1, threads_for(size, width, num_threads), work);
   }
 };
 

@@ -11,13 +11,6 @@
 
 namespace pyg {
 
-// A thread must have enough values to pay for its start.
-inline int64_t threads_for(int64_t rows, int64_t width, int64_t num_threads) {
-  constexpr int64_t kValues = int64_t(1) << 20;
-  int64_t rows_for_each = kValues / std::min(width + 8, kValues);
-  return std::max<int64_t>(std::min(num_threads, rows / rows_for_each), 1);
-}
-
 // Calls `work(item, thread)` for each item below `count`. A result must not
 // depend on which thread gets its item.
 template <class Work>

@@ -123,7 +123,7 @@ void add_rows(const AddCall& call) {
 
   // Each thread reads the whole index, and adds to its own rows.
   int64_t parts = threads_for(count, width, call.num_threads);
-  for_each(parts, parts, [&](int64_t part, int64_t) {
+  share(parts, parts, [&](int64_t part) {
     Range own{size * part / parts, size * (part + 1) / parts};
     auto owns = [own](int64_t row) {
       return own.begin <= row && row < own.end;
