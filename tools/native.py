@@ -37,9 +37,9 @@ def build_if_possible(root: Path, target: Path) -> None:
         if wanted == '1':
             raise SetupError(f'{problem} Install a C++17 compiler, or unset '
                              f'PYG_STABLE_NATIVE.') from None
-        _tell_user(f'{problem} Everything works without it, but sampling and '
-                   f'point clouds are slower. For full speed, install a C++17 '
-                   f'compiler, and then pyg-stable again.')
+        _tell_user(f'{problem} Everything works without it, but layers, '
+                   f'sampling and point clouds are slower. For full speed, '
+                   f'install a C++17 compiler, and then pyg-stable again.')
 
 
 def _tell_user(message: str) -> None:

@@ -86,8 +86,8 @@ def _core(pyg: Found) -> str:
         return 'runs'
     return textwrap.fill(
         f"{pyg['why_no_core']}, so the slower reference runs, with the same "
-        f"results. For full speed, install a C++17 compiler, and then "
-        f"pyg-stable again.", 62, break_on_hyphens=False)
+        f"results up to rounding. For full speed, install a C++17 compiler, "
+        f"and then pyg-stable again.", 62, break_on_hyphens=False)
 
 
 def _state(found: Found) -> str:

@@ -104,7 +104,8 @@ def add_rows(call):
         *call.typed((edge[1] for edge in g.edges), 'qi'),
         *(picks if is_picked else [0, 0, 0]),
         *g.table(g.sources if is_picked else count, g.width),
-        call.number(2), *g.at_targets()
+        *g.table(count, 1, g.maybe()), call.number(call.below(2 + is_picked)),
+        call.below(2), call.number(2), *g.at_targets()
     ], None  # yapf: disable
 
 

@@ -13,6 +13,7 @@ from torch_geometric._ops import (
     installed_backends,
     messages,
     normalized,
+    paths,
     reduce,
     typed_edges,
 )
@@ -308,6 +309,24 @@ def test_values_and_gradients(device, operation, shapes, dense, index_dtype,
     for out, value in zip(outs, expected, strict=True):
         value = value.float() if value.is_floating_point() else value
         torch.testing.assert_close(out.cpu(), value)
+
+
+@pytest.mark.parametrize('sorts', [False, True])
+@pytest.mark.parametrize('norm', ['none', 'mean'])
+@pytest.mark.parametrize('weight', [None, (E, 1)])
+def test_a_sum_of_one_head(monkeypatch, sorts, norm, weight):
+    monkeypatch.setattr(paths, '_MIN_ELEMENTS_TO_SORT_ON_CORE',
+                        0 if sorts else 2**20)
+    operation = normalized.normalized_sum
+    pairs, given = ends(operation), values(operation, [(N, 21), weight])
+    groups = [Groups(*pair) for pair in pairs]
+    S, T = [F.one_hot(*pair).double() for pair in pairs]
+    T = T / T.sum(0).clamp(min=1) if norm == 'mean' else T
+    torch.testing.assert_close(
+        with_grads(lambda *x: operation(*groups, *x, norm, False, False),
+                   given),
+        with_grads(lambda x, w: T.t() @ (S @ x * (1 if w is None else w)),
+                   given))
 
 
 @withSample

@@ -45,6 +45,15 @@ class Edges:
                      planned_groups(target, num_targets, sort_from), mean)
 
     @staticmethod
+    def unsorted(source: Tensor, num_sources: int, target: Tensor,
+                 num_targets: int, mean: bool) -> 'Edges':
+        r"""For an eager call. Only an operation checks the index, and backward
+        reads the caller's own.
+        """
+        return Edges(Groups(source, num_sources), Groups(target, num_targets),
+                     mean)
+
+    @staticmethod
     def of_rows(index: Tensor, size: int) -> 'Edges':
         r"""Gives each row an edge to its group."""
         target = planned_groups(index, size)
@@ -57,16 +66,19 @@ class Edges:
         return Edges(source, self.target, self.mean, copies=False)
 
     def aggregate(self, x: Tensor, weight: Tensor | None = None) -> Tensor:
-        r"""Reduces :obj:`x[source] * weight` by target."""
+        r"""Reduces :obj:`x[source] * weight` by target. The native core also
+        takes :obj:`[N, C]`.
+        """
         if weight is None:
             dtype, x = x.dtype, widen(x)
         else:
             dtype = torch.promote_types(x.dtype, weight.dtype)
             x, weight = widen_together([x, weight])
             x = _snapshot(x, self.copies and weight.requires_grad)
-        if self.mean and runs_natively(x):
-            return normalized_sum(self.source, self.target, x, weight, 'mean',
-                                  False, False).to(dtype)
+        if x.dim() == 2 or (self.mean and runs_natively(x)):
+            return normalized_sum(self.source, self.target, x, weight,
+                                  'mean' if self.mean else 'none', False,
+                                  False).to(dtype)
         out = neighbor_sum(self.source, self.target, x, weight)
         if self.mean:
             out = out.div_(

@@ -11,7 +11,8 @@ from torch_geometric._ops.reduce import count_rows
 
 
 class NormalizedSum(Operation):
-    r"""As :class:`NeighborSum`, with a weight for each slot.
+    r"""As :class:`NeighborSum`, with a weight for each slot. Features of one
+    head may also be :obj:`[N, C]`.
 
     A :obj:`norm` of :obj:`"mean"` divides each term by the degree of its
     target, :obj:`"symmetric"` by the roots of the degrees of both ends, and
@@ -32,6 +33,9 @@ class NormalizedSum(Operation):
     def plain(self, source: Groups, target: Groups, x: Tensor,
               weight: Tensor | None, norm: str, adds_loops: bool,
               is_transposed: bool) -> Tensor:
+        if x.dim() == 2:
+            return self.plain(source, target, x.unsqueeze(1), weight, norm,
+                              adds_loops, is_transposed).squeeze(1)
         at_source, at_target = _factors(source, target, x, norm, adds_loops)
         sources, targets = list_slots(source, target, adds_loops)
         if is_transposed:
@@ -71,6 +75,8 @@ def _factors(source: Groups, target: Groups, like: Tensor, norm: str,
 
 def _slot_dots(source: Groups, target: Groups, x_j: Tensor, x_i: Tensor,
                norm: str, adds_loops: bool) -> Tensor:
+    if x_j.dim() == 2:
+        x_j, x_i = x_j.unsqueeze(1), x_i.unsqueeze(1)
     if norm != 'none':
         at_source, at_target = _factors(source, target, x_j, norm, adds_loops)
         x_j, x_i = x_j * at_source, x_i * at_target

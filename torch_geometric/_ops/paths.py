@@ -26,7 +26,7 @@ SUMS = ('sum', 'add', 'mean')
 MIN_ELEMENTS = 2**19
 MIN_ELEMENTS_WITH_HEADS = 2**20
 MIN_ELEMENTS_IF_NARROW = 2**23
-MIN_ELEMENTS_ON_CORE, MIN_EDGES_ON_CORE = 2**16, 2**8
+MIN_ELEMENTS_ON_CORE, MIN_EDGES_ON_CORE = 2**17, 2**8
 MIN_ELEMENTS_FOR_WHOLE_LAYER = 2**13
 MIN_ELEMENTS_ON_CUDA, MIN_EDGES_ON_CUDA = 2**28, 2**21
 
@@ -39,6 +39,7 @@ MIN_EDGES_FOR_NODES_WITH_FEATURES = 8
 # Scores of whole rows project the edge features three times, and stock once.
 MAX_EDGE_FEATURES_IN_SCORES = 64
 
+_MIN_ELEMENTS_TO_SORT_ON_CORE = 2**20
 _MIN_EDGES_TO_NORMALIZE = 2**13
 _LEEWAY = 4  # See `has_too_few`.
 
@@ -137,6 +138,11 @@ def pays_for_whole_layer(num_edges: int, channels: int) -> bool:
             or torch.are_deterministic_algorithms_enabled()
             or (num_edges >= MIN_EDGES_ON_CORE
                 and num_edges * channels >= MIN_ELEMENTS_FOR_WHOLE_LAYER))
+
+
+def is_too_small_to_sort(num_edges: int, channels: int) -> bool:
+    r"""Whether the native core adds up copies faster with no plan."""
+    return num_edges * channels < _MIN_ELEMENTS_TO_SORT_ON_CORE
 
 
 def pays_for_pairs(z: Tensor, num_edges: int) -> bool:

@@ -15,7 +15,7 @@ FORMULAS = {
 }
 
 
-@pytest.mark.parametrize('shape', [(3000, 24), (3000, 4, 6)])
+@pytest.mark.parametrize('shape', [(3000, 48), (3000, 8, 6)])
 def test_one_pass_gives_them_all(shape):
     torch.manual_seed(0)
     x = torch.randint(9, shape).double().requires_grad_()  # With ties.
@@ -38,5 +38,5 @@ def test_one_pass_gives_them_all(shape):
 def test_a_hook_on_one_of_them_runs():
     aggr, seen = MultiAggregation(['max', 'softmax']), []
     aggr.aggrs[1].register_forward_hook(lambda *_: seen.append(1))
-    aggr(torch.ones(3000, 24), torch.zeros(3000).long())
+    aggr(torch.ones(3000, 48), torch.zeros(3000).long())
     assert seen == [1]

@@ -5,7 +5,7 @@ from torch_geometric import _ops
 from torch_geometric.nn import InnerProductDecoder
 from torch_geometric.testing.recorder import OperationRecorder
 
-N, E, C = 30, 5000, 16
+N, E, C = 30, 9000, 16
 
 
 @pytest.mark.parametrize('sigmoid', [False, True])

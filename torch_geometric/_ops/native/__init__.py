@@ -7,8 +7,9 @@ from torch import Tensor
 from . import library  # noqa: F401
 from .attention import attend, attend_grads, softmax_grads, softmax_rows
 from .messages import reduce_messages, reduce_messages_grads
-from .products import edge_dot, neighbor_sum, normalized_sum, sum_rows
+from .products import edge_dot, neighbor_sum, normalized_sum
 from .typed_edges import typed_sum, typed_sum_grads
+from .unsorted import sum_rows
 
 _MAX_ROWS = 2**30  # With a loop for each node, a slot still fits into 31 bits.
 _DTYPES = (torch.float32, torch.float64, torch.int32, torch.int64)

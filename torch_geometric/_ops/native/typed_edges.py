@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops.native.plans import sort_by_group
-from torch_geometric._ops.native.products import add_rows
 from torch_geometric._ops.native.tables import as_results, new_output
+from torch_geometric._ops.native.unsorted import add_rows
 from torch_geometric._ops.operation import Groups
 from torch_geometric._ops.plan import Plan
 

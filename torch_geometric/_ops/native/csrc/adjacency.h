@@ -43,7 +43,8 @@ struct Adjacency {
       highest.node = std::max(highest.node, entries[k].node);
       highest.slot = std::max(highest.slot, entries[k].slot);
     }
-    require(begin == end || (highest.node < num_others && highest.slot < entries.size));
+    require(begin == end ||
+            (highest.node < num_others && highest.slot < entries.size));
     return {entries.data + begin, begin, end - begin,
             std::min(kLead, entries.size - end),
             std::min(kFarLead, entries.size - end)};

@@ -1,4 +1,4 @@
-// Sums over neighbours, dot products along edges, and sums of rows by index.
+// Sums over neighbours, and dot products along edges.
 #include "neighbor_rows.h"
 
 namespace pyg {
@@ -104,48 +104,6 @@ void edge_dot(const DotCall& call) {
   });
 }
 
-// Adds `x[from[k]]` to `out[to[k]]`, for one `k` after another.
-struct AddCall {
-  Index to, from;  // Without `from`, the rows of `x` come in their order.
-  Table x;
-  int64_t num_threads;
-  Table out;
-};
-
-template <class T>
-void add_rows(const AddCall& call) {
-  constexpr int64_t kLead = 8;
-  int64_t count = call.to.size, width = call.x.width, size = call.out.rows;
-  bool is_picked = call.from.width != 0;
-  require(count == (is_picked ? call.from.size : call.x.rows));
-  auto x = call.x.as<T>(call.x.rows, width);
-  auto out = call.out.as<T>(size, width);
-
-  // Each thread reads the whole index, and adds to its own rows.
-  int64_t parts = threads_for(count, width, call.num_threads);
-  share(parts, parts, [&](int64_t part) {
-    Range own{size * part / parts, size * (part + 1) / parts};
-    auto owns = [own](int64_t row) {
-      return own.begin <= row && row < own.end;
-    };
-    on_lanes<T>([&](auto lanes) {
-      const Index to = call.to, from = call.from;
-      for (int64_t k = 0; k < count; ++k) {
-        if (k + kLead < count && owns(to[k + kLead])) {
-          out.expect(to[k + kLead]);
-          if (is_picked) x.expect(from[k + kLead]);
-        }
-        int64_t row = to[k], source = is_picked ? from[k] : k;
-        require(is_below(row, size) && is_below(source, call.x.rows));
-        if (!owns(row)) continue;
-        T* sums = out[row];
-        const T* values = x[source];
-        lanes.each(width, [=](auto at) { at.add(sums, at(values)); });
-      }
-    });
-  });
-}
-
 }  // namespace
 
 PYG_EXPORT int pyg_neighbor_sum(const SumCall* call) {
@@ -156,11 +114,6 @@ PYG_EXPORT int pyg_neighbor_sum(const SumCall* call) {
 PYG_EXPORT int pyg_edge_dot(const DotCall* call) {
   return guarded_as_type_of(
       call->own, [&](auto zero) { edge_dot<decltype(zero)>(*call); });
-}
-
-PYG_EXPORT int pyg_add_rows(const AddCall* call) {
-  return guarded_as_type_of(
-      call->x, [&](auto zero) { add_rows<decltype(zero)>(*call); });
 }
 
 }  // namespace pyg

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class RecognizedCopies:
-    takes_any_aggregation = True
+    takes_any_aggregation = is_copy = True
 
     def __init__(self, names: tuple[str, ...], cases: tuple[Case,
                                                             ...]) -> None:

@@ -82,7 +82,8 @@ class Step:
         elif is_sparse_product:
             _ops.note(self.name, 'sparse product', {'fused': out}, self.layer)
         else:  # What keeps the layer from fusing at any size matters most.
-            reason = self._why_layer_is_plain(self.edge_index) or out
+            marker = find_marker(type(self.layer), self.name)
+            reason = self._why_layer_is_plain(marker, self.edge_index) or out
             _ops.note(self.name, 'plain', {'fused': reason}, self.layer)
 
     def _fuse(self) -> Tensor | str:
@@ -116,7 +117,7 @@ class Step:
             sort_from = max(workload.edges_to_pay_for_sorting(index), 1)
         if _ops.has_too_few(index.size(1), sort_from):
             return 'too few edges'
-        return (self._why_layer_is_plain(index)
+        return (self._why_layer_is_plain(marker, index)
                 or self._run_form(marker, index, workload, sort_from))
 
     def _workload(self, marker: Marker) -> Workload:
@@ -133,7 +134,8 @@ class Step:
                 return Workload(_channels(x, layer.node_dim), heads, False)
         return Workload(0, heads, False)
 
-    def _why_layer_is_plain(self, index: Any) -> str | None:
+    def _why_layer_is_plain(self, marker: Marker | None,
+                            index: Any) -> str | None:
         layer = self.layer
         reason = why_step_is_plain(layer, self.base, self.name)
         if reason is not None or self.name != 'message':
@@ -141,7 +143,6 @@ class Step:
         for name in layer.inspector.get_param_names('update'):
             if name not in self.kwargs:
                 return f'its `update` takes `{name}`'
-        marker = find_marker(type(layer), self.name)
         if marker is None or not isinstance(index, Tensor):
             return None
         return why_aggregation_is_plain(layer, marker, index)
@@ -193,16 +194,24 @@ class Step:
 
         if not marker.may_cover(layer, index.size(1), arguments):
             return _NOT_COVERED
+        ends = (index[j], num_sources, index[i], num_targets,
+                type(layer.aggr_module) is MeanAggregation)
         try:
-            edges = Edges.between(index[j], num_sources, index[i], num_targets,
-                                  type(layer.aggr_module) is MeanAggregation,
-                                  sort_from)
+            edges = (Edges.unsorted(*ends) if self._needs_no_plan(
+                marker, index) else Edges.between(*ends, sort_from))
+            out = marker.form(layer, edges, **arguments)
         except IndexOutOfRange:
             if index.is_cpu:  # The plain operations raise the familiar errors.
                 return 'an index is out of range'
             raise
-        out = marker.form(layer, edges, **arguments)
         return _NOT_COVERED if out is None else standalone(out)
+
+    def _needs_no_plan(self, marker: Marker, index: Tensor) -> bool:
+        return (getattr(marker.form, 'is_copy', False)
+                and not torch.compiler.is_compiling()
+                and _ops.runs_natively(index)
+                and _ops.is_too_small_to_sort(index.size(1),
+                                              self._workload(marker).channels))
 
     def _own_end(self, value: Any, end: int, target_end: int,
                  size: list[int | None]) -> Any:

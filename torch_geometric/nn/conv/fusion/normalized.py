@@ -1,5 +1,4 @@
 r"""The edges of :func:`gcn_norm`, which are never listed."""
-import math
 from typing import Any
 
 import torch
@@ -33,12 +32,13 @@ class Normalized(Prepared):
     def propagate(self, x: Tensor, node_dim: int) -> Tensor:
         dim = node_dim % x.dim()
         x = x if dim == 0 else x.movedim(dim, 0)
-        rows = x.reshape(x.size(0), 1, math.prod(x.shape[1:]))
+        rows = x if x.dim() == 2 else x.flatten(1)
         if self.weight is not None and self.weight.requires_grad:
             rows = _ops.snapshot(rows)
         norm = 'symmetric' if self.weight is None else 'none'
         out = _ops.sum_with_loops(self.edges, rows, self.weight, norm,
-                                  self.adds_loops).view(x.shape)
+                                  self.adds_loops)
+        out = out if x.dim() == 2 else out.view(x.shape)
         out = out.to(torch.promote_types(x.dtype, self.dtype))
         return out if dim == 0 else out.movedim(0, dim)
 
