@@ -224,6 +224,8 @@ def openmp_entry() -> int:
     PyTorch has loaded, or zero.
     """
     entry = getattr(ctypes.CDLL(_C.__file__), 'GOMP_parallel', None)
+    if entry is None:
+        return 0
     return ctypes.cast(entry, ctypes.c_void_p).value or 0
 
 
