@@ -11,8 +11,9 @@ from pyg_stable.watch import operations
 from pyg_stable.watch.place import Place, current_place
 from pyg_stable.watch.watcher import Overload, Watcher, leaves, name_of
 
-_FUSED = ('neighbor_sum', 'normalized_sum', 'attend', 'reduce_messages',
-          'typed_sum')
+_FUSED = ('neighbor_sum', 'normalized_sum', 'attend', 'attend_grads',
+          'reduce_messages', 'reduce_messages_grads', 'typed_sum',
+          'typed_sum_grads')
 
 
 class Entry(NamedTuple):

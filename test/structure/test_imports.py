@@ -64,7 +64,8 @@ def test_one_function_picks_the_back_end():
             for backend in backends:
                 assert home.startswith(
                     backend) or not f'{module}.'.startswith(backend), name
-    assert set(files(r'backend\.kernels')) == {'_ops/select.py'}
+    # An error may name the setting, in quotes.
+    assert set(files(r"backend\.kernels(?!')")) == {'_ops/select.py'}
     assert set(files(r'(?<!def )select_backend\(')) == {
         '_ops/operation.py', '_ops/kernels.py'
     }

@@ -46,11 +46,14 @@ def test_each_layer_has_its_path_and_back_end(monkeypatch):
 
 def test_a_recognized_message_is_named():
     class Copy(nn.MessagePassing):
+        def forward(self, x, edge_index, norm):
+            return self.propagate(edge_index, x=x, norm=norm)
+
         def message(self, x_j, norm):
             return norm.view(-1, 1) * x_j
 
     norm = torch.ones(LARGE.size(1))
-    layer, = explain(lambda: Copy().propagate(LARGE, x=X, norm=norm)).values()
+    layer, = explain(lambda: Copy()(X, LARGE, norm)).values()
     assert layer.paths == [('message', 'fused, recognized')]
 
 

@@ -47,6 +47,6 @@ def aggregate(aggr: Aggregation, edges: Edges, inputs: Messages,
 
 def _combine(aggr: Aggregation, outs: list[Tensor], edges: Edges) -> Tensor:
     if type(aggr) is DegreeScalerAggregation:
-        return aggr._scale(_combine(aggr.aggr, outs, edges),
-                           edges.target.index, edges.num_targets, 0)
+        return aggr._by_degree(_combine(aggr.aggr, outs, edges),
+                               edges.target.index, edges.num_targets, 0)
     return aggr.combine(outs) if type(aggr) is MultiAggregation else outs[0]
