@@ -53,6 +53,22 @@ def test_layers_give_what_they_give_on_the_reference(monkeypatch):
         torch.testing.assert_close(*found, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize('dtype', [torch.float32, torch.float64])
+@pytest.mark.parametrize('layer, is_weighted', [
+    (nn.SimpleConv('sum'), False),
+    (nn.SimpleConv('mean'), False),
+    (nn.SimpleConv('sum'), True),
+    (nn.LGConv(), False),
+])
+def test_a_sum_in_slices_has_the_bits_of_its_parts(layer, is_weighted, dtype):
+    torch.manual_seed(0)
+    x = torch.randn(4200, 150, dtype=dtype)  # More than the cache holds.
+    edge_index = torch.randint(4199, (2, 60_000))
+    weight = torch.rand(60_000, dtype=dtype) if is_weighted else None
+    parts = [layer(part, edge_index, weight) for part in x.split(30, dim=1)]
+    assert layer(x, edge_index, weight).equal(torch.cat(parts, dim=1))
+
+
 @pytest.mark.parametrize('name, arguments', {
     'walk': 'Tensor ptr, Tensor index, Tensor starts, int length, float p, '
             'float q, Tensor key',
