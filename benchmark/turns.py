@@ -1,6 +1,7 @@
 """Shares the time of a case among its systems."""
 import dataclasses
 import statistics
+import time
 from typing import Any
 
 from benchmark.cases import WITHOUT_WARM_UP, Case, breaks_gpu
@@ -9,6 +10,7 @@ from benchmark.processes import Worker
 # A first step can take a second longer, which is little beside such a step.
 VERY_SLOW_SECONDS = 6
 CLOSE_RIVALS = ('fork', 'dgl', 'release')  # They get more turns.
+SPIN_SECONDS = 0.25  # LLVM's OpenMP keeps idle threads busy for 0.2 seconds.
 
 
 def measure(workers: dict[str, Worker], case: Case) -> dict[str, Any]:
@@ -28,6 +30,8 @@ def measure(workers: dict[str, Worker], case: Case) -> dict[str, Any]:
         system = min(done, key=done.__getitem__, default='')
         if done.get(system, 1) >= 1:
             break
+        if case.threads > 1:
+            time.sleep(SPIN_SECONDS)
         results[system] = workers[system].ask('again')
         turns[system].append(results[system])
 
