@@ -368,3 +368,16 @@ def test_module_call():
 
     module = Call(callers)
     assert module(None) is module
+
+
+def test_compiler_disabled():
+    compiled = torch.compile(lambda x: x + torch.compiler.is_compiling(),
+                             backend='eager')
+    with runtime.compiler_disabled():
+        assert compiled(torch.zeros(())) == 0
+
+
+def test_viewed_tensor():
+    x = torch.ones(2, 2)
+    assert runtime.viewed_tensor(x[0][1:]) is x
+    assert runtime.viewed_tensor(x) is None

@@ -233,6 +233,11 @@ def count_edits(tensor: Tensor) -> int:
     return tensor._version
 
 
+def viewed_tensor(tensor: Tensor) -> Tensor | None:
+    r"""Returns the tensor of which this one is a view."""
+    return tensor._base
+
+
 def count_entries(matrix: Tensor) -> int:
     return matrix._nnz()
 
@@ -339,6 +344,13 @@ class LightDispatchMode(DispatchMode):
         return False
 
 
+def compiler_disabled() -> Any:
+    r"""Returns a context in which nothing is compiled, for PyTorch 2.5."""
+    from torch._dynamo import config
+
+    return config.patch(disable=True)
+
+
 def is_watched() -> bool:
     return _C._len_torch_dispatch_stack() > 0
 
@@ -384,8 +396,8 @@ def autograd_in_kernel() -> Iterator[None]:
     r"""Turns autograd on, also in a registered kernel, which runs below it."""
     keys = _C.DispatchKey
     with (_C._SetExcludeDispatchKeyGuard(keys.AutogradFunctionality, False),
-          _C._SetExcludeDispatchKeyGuard(keys.ADInplaceOrView, False),
-          torch.enable_grad()):
+          _C._SetExcludeDispatchKeyGuard(keys.ADInplaceOrView,
+                                         False), torch.enable_grad()):
         yield
 
 

@@ -326,7 +326,10 @@ def _utility(name, attribute, options, g):
 
 
 def _transform(name, g):
-    return getattr(transforms, name)()(_as_data(g)).to_dict()
+    out = getattr(transforms, name)()(_as_data(g)).to_dict()
+    if name == 'GCNNorm':  # Stock gives the new loops no features.
+        del out['edge_attr']
+    return out
 
 
 for name in ('coalesce', 'sort_edge_index', 'to_undirected', 'add_self_loops',

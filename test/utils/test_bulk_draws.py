@@ -70,9 +70,9 @@ def test_is_among(dtype, size):
     assert found.tolist() == [value in known for value in values.tolist()]
 
 
-def first_negatives(pairs, edges, count):
+def first_negatives(pairs, edges, reverses, count):
     free = 1 - len(edges) / len(pairs)
-    found, taken = [], set(edges)
+    found, taken = [], {*edges, *reverses}
     for _ in range(3):
         drawn = random.sample(pairs, int(1.1 * count / free))
         found += [pair for pair in drawn if pair not in taken]
@@ -93,7 +93,9 @@ def test_a_seed_keeps_its_pairs(kind, form):
 
     pairs = [(i, j) for i in range(250) for j in range(250) if is_pair(i, j)]
     edges = [(i, j) for i, j in edge_index.t().tolist() if is_pair(i, j)]
+    reverses = zip(*edge_index.flip(0).tolist(), strict=True)
     (rows, cols), state = outcome(first_negatives, pairs, edges,
+                                  reverses if kind == 'undirected' else [],
                                   1500 if kind == 'undirected' else 3000)
     if kind == 'undirected':
         rows, cols = rows + cols, cols + rows

@@ -1,0 +1,42 @@
+import torch
+
+import torch_geometric.transforms as T
+from torch_geometric import corrections
+from torch_geometric.data import Batch, Data
+
+EDGES = torch.tensor([[0, 1], [1, 0]])
+
+
+def batch():
+    return Batch.from_data_list([
+        Data(pos=torch.tensor([[start], [start + length]]), edge_index=EDGES)
+        for start, length in [(0., 2.), (10., 4.)]
+    ], follow_batch=['pos'])
+
+
+def test_each_graph_has_its_own_center_and_scale():
+    data = batch()
+    data.note, data.charge = 'kept', torch.arange(4)
+    out = T.Center()(data)
+    assert out.pos.flatten().tolist() == [-1, 1, -2, 2]
+    assert out.note == 'kept' and out.charge.equal(data.charge)
+    assert out.pos_batch.tolist() == [0, 0, 1, 1]
+    assert T.Distance()(data).edge_attr.flatten().tolist() == [1, 1, 1, 1]
+
+
+def test_each_graph_has_its_own_virtual_node():
+    out = T.VirtualNode()(batch())
+    assert out.ptr.tolist() == [0, 3, 6]
+    assert out.batch[out.edge_index[0]].equal(out.batch[out.edge_index[1]])
+
+
+def test_it_warns_once_and_the_mode_stock_undoes_it(monkeypatch, recwarn):
+    monkeypatch.setattr(corrections, '_warned', set())
+    with corrections.set_corrected_results('stock'):
+        assert T.Center()(
+            batch()).pos.flatten().tolist() == [-6.5, -4.5, 3.5, 7.5]
+    with corrections.set_corrected_results(None):
+        T.Distance(norm=False)(batch())
+        assert len(recwarn) == 0
+        T.Center()(T.Center()(batch()))
+    assert ['one by one' in str(w.message) for w in recwarn] == [True]

@@ -1,0 +1,68 @@
+r"""Applies a transform to a :class:`Batch`, and keeps the batch in order."""
+import copy
+from typing import Any
+
+from torch import Tensor
+
+from torch_geometric import corrections
+from torch_geometric.data._batch_edits import (
+    graph_of_nodes,
+    is_collated,
+    mark_stale,
+    pointer,
+)
+from torch_geometric.data._regroup import graph_by_graph
+
+_OWN_GRAPH = corrections._Change(
+    "A transform that would mix the graphs of a 'Batch' takes them one by one")
+
+
+@property  # type: ignore
+def scales_by_largest(transform: Any) -> bool:
+    return transform.norm and transform.max is None
+
+
+def transform_batch(transform: Any, batch: Any) -> Any:
+    if not is_collated(batch):
+        return transform.forward(copy.copy(batch))
+    mode = corrections._result_mode()
+    if transform._mixes_graphs and batch.num_graphs > 1 and mode != 'stock':
+        if _OWN_GRAPH.is_due(mode):
+            _OWN_GRAPH.report()
+        return graph_by_graph(batch, transform.forward)
+
+    out = transform.forward(copy.copy(batch))
+    for result in out if isinstance(out, (tuple, list)) else [out]:
+        if is_collated(result):
+            _note_edits(batch, result)
+    return out
+
+
+def _note_edits(batch: Any, result: Any) -> None:
+    before = {store._key: store for store in batch.stores}
+    if all(_is_alike(before.get(s._key, {}), s) for s in result.stores):
+        return
+    for store in result.node_stores:
+        old = before.get(store._key, {})
+        if 'ptr' in old:
+            vars(store).setdefault('_collated_ptr', old['ptr'])
+        if 'ptr' in store and store.get('batch') is not old.get('batch'):
+            _count_nodes(store, result.num_graphs)
+    mark_stale(result)
+
+
+def _is_alike(old: Any, new: Any) -> bool:
+    r"""Whether at most the values of features have changed."""
+    return all(key in old and (value is old[key] or (
+        isinstance(value, Tensor) and isinstance(old[key], Tensor)
+        and value.is_floating_point() and not value.is_nested
+        and value.shape == old[key].shape))
+               for key, value in new.items())  # yapf: disable
+
+
+def _count_nodes(store: Any, num_graphs: int) -> None:
+    graphs = graph_of_nodes(store)
+    # Padding comes last, and belongs to no graph's range.
+    if graphs is not None and (graphs[:-1] <= graphs[1:]).all() and (
+            len(graphs) == 0 or 0 <= graphs[0] <= graphs[-1] < num_graphs):
+        store.ptr = pointer(graphs, num_graphs).to(store.ptr)
