@@ -22,7 +22,16 @@ import numpy as np
 import psutil
 import torch
 
-from benchmark import limit, points, sampling, scale, shapes, systems, tasks
+from benchmark import (
+    limit,
+    points,
+    readers,
+    sampling,
+    scale,
+    shapes,
+    systems,
+    tasks,
+)
 from benchmark.cases import Case, breaks_gpu
 
 TURN_SECONDS = 0.08
@@ -56,6 +65,9 @@ def _steps(case: Case, system: str, folder: Path) -> tasks.Steps:
     if case.suite == 'shapes':
         pyg = importlib.import_module('torch_geometric')
         return itertools.repeat(getattr(shapes, case.task)(pyg))
+    if case.suite == 'readers':
+        io = importlib.import_module('torch_geometric.io')
+        return itertools.repeat(readers.read(io, case, folder))
     if module := {'sampling': sampling, 'points': points}.get(case.suite):
         if system == 'reference':
             backend: Any = importlib.import_module('torch_geometric.backend')
