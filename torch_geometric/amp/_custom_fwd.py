@@ -12,7 +12,7 @@ from torch_geometric._float32 import (
     keep_scriptable,
 )
 from torch_geometric._runtime import store_autocast, stored_autocast
-from torch_geometric.amp._arguments import find_tensors, map_tensors
+from torch_geometric.amp._arguments import Casts, find_tensors
 
 
 def custom_fwd(
@@ -32,7 +32,9 @@ def custom_fwd(
             type first, also inside lists, tuples, dictionaries and
             :class:`~torch_geometric.data.Data` objects.
             :obj:`torch.float64` tensors and a module's parameters are never
-            cast. Outside autocast, nothing is. (default: :obj:`None`)
+            cast. Outside autocast, nothing is. What the call writes into its
+            arguments reaches the caller when it returns.
+            (default: :obj:`None`)
 
     Example:
         >>> @custom_fwd(cast_inputs=torch.float32)
@@ -64,14 +66,11 @@ def custom_fwd(
         if cast_inputs is None or not active:
             return fwd(*args, **kwargs)
 
-        def cast(tensor: Tensor) -> Tensor:
-            if (tensor.is_floating_point() and tensor.dtype != torch.float64
-                    and tensor.device.type in active):
-                return tensor.to(cast_inputs)
-            return tensor
-
-        return _call_without_autocast(active, fwd, map_tensors(cast, args),
-                                      map_tensors(cast, kwargs))
+        casts = Casts(cast_inputs, active)
+        out = _call_without_autocast(active, fwd, casts.apply(args),
+                                     casts.apply(kwargs))
+        casts.write_back()
+        return out
 
     return keep_scriptable(wrapper, fwd)
 

@@ -36,6 +36,9 @@ class SequenceAggregation(Aggregation):
     def _ignores_padding(self, index: Optional[Tensor],
                          dim_size: Optional[int],
                          max_num_elements: Optional[int]) -> bool:
+        if (index is not None and max_num_elements is None
+                and index.numel() == 0):
+            return True  # There is not even padding to run over.
         fault = (f"'{type(self).__name__}' pads each set to the largest, so "
                  f"a set's result depends on the others in the call")
         if (corrections._is_due(self._corrected, fault) and index is not None

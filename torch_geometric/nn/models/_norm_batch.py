@@ -43,7 +43,8 @@ def with_batch(owner: _Owner, conv: Module, batch: Tensor | None,
     def call(x: Tensor, edge_index: Adj) -> Tensor:
         rows = batch[:x.size(0)]
         if isinstance(conv, EdgeConv):  # Its MLP has a row for each edge.
-            rows = batch[_sources(edge_index)]
+            # The layer itself names an index that is out of range.
+            rows = batch[_sources(edge_index).clamp(0, batch.size(0) - 1)]
         with conv.nn.register_forward_pre_hook(lambda _, args:
                                                (args[0], rows, batch_size)):
             return conv(x, edge_index)
