@@ -29,9 +29,11 @@ from .paths import (
 from .plan import IndexOutOfRange, check_range
 from .scatter import scatter_by_kernel
 from .select import (
+    has_layer_kernels,
     installed_backends,
     require_chosen_backend,
     runs_natively,
+    runs_on_triton,
     why_missing,
 )
 from .sparse import csr_tensor, indexed_product
@@ -69,6 +71,7 @@ __all__ = [
     'csr_tensor',
     'dropout_factors',
     'gather',
+    'has_layer_kernels',
     'has_too_few',
     'indexed_product',
     'installed_backends',
@@ -87,6 +90,7 @@ __all__ = [
     'reduce_each_way',
     'require_chosen_backend',
     'runs_natively',
+    'runs_on_triton',
     'scatter_by_kernel',
     'snapshot',
     'sum_by_attention',

@@ -13,7 +13,7 @@ from torch_geometric._ops.edges import (
 from torch_geometric._ops.normalized import normalized_sum
 from torch_geometric._ops.operation import Groups, planned_groups
 from torch_geometric._ops.reduce import count_rows, gather_rows, softmax_rows
-from torch_geometric._ops.select import runs_natively
+from torch_geometric._ops.select import has_layer_kernels
 
 
 class Edges:
@@ -66,8 +66,8 @@ class Edges:
         return Edges(source, self.target, self.mean, copies=False)
 
     def aggregate(self, x: Tensor, weight: Tensor | None = None) -> Tensor:
-        r"""Reduces :obj:`x[source] * weight` by target. The native core also
-        takes :obj:`[N, C]`.
+        r"""Reduces :obj:`x[source] * weight` by target. With
+        :func:`has_layer_kernels`, it also takes :obj:`[N, C]`.
         """
         if weight is None:
             dtype, x = x.dtype, widen(x)
@@ -75,7 +75,7 @@ class Edges:
             dtype = torch.promote_types(x.dtype, weight.dtype)
             x, weight = widen_together([x, weight])
             x = _snapshot(x, self.copies and weight.requires_grad)
-        if x.dim() == 2 or (self.mean and runs_natively(x)):
+        if x.dim() == 2 or (self.mean and has_layer_kernels(x)):
             return normalized_sum(self.source, self.target, x, weight,
                                   'mean' if self.mean else 'none', False,
                                   False).to(dtype)
@@ -145,7 +145,7 @@ def snapshot(x: Tensor) -> Tensor:
 def _snapshot(x: Tensor, is_saved: bool) -> Tensor:
     if not is_saved or not torch.is_grad_enabled():
         return x
-    if runs_natively(x):
+    if has_layer_kernels(x):
         return snapshot(x)
     # The reference's products read it head by head.
     heads = x.transpose(0, 1).clone(memory_format=torch.contiguous_format)

@@ -1,6 +1,7 @@
 r"""Picks the back end that runs each call of an operation."""
 import functools
 import importlib
+import importlib.util
 from types import ModuleType
 
 from torch import Tensor
@@ -17,6 +18,12 @@ BACKENDS = {
     'native': 'torch_geometric._ops.native',
     REFERENCE: 'torch_geometric._ops.reference',
 }
+# These have not been measured on a GPU, so they run only if they are named.
+OPT_IN = ('triton', )
+
+
+class Unusable(ImportError):
+    r"""Says why a back end that is installed cannot run on this machine."""
 
 
 def select_backend(operation: str, tensors: list[Tensor],
@@ -31,10 +38,11 @@ def select_backend(operation: str, tensors: list[Tensor],
     refused: dict[str, str] = {}
     require_chosen_backend()
     for name, package in BACKENDS.items():
-        backend = _load(package)
         if chosen is not None and name not in (chosen, REFERENCE):
             reason = f"'backend.kernels' is '{chosen}'"
-        elif isinstance(backend, str):
+        elif chosen is None and name in OPT_IN:
+            reason = _why_not_by_default(name)
+        elif isinstance(backend := _load(package), str):
             reason = backend
         elif (kernels := _kernels(package, subject, operation)) is None:
             reason = f"it has no kernel for '{operation}'"
@@ -50,6 +58,24 @@ def runs_natively(tensor: Tensor) -> bool:
     chosen = torch_geometric.backend.kernels
     return (tensor.is_cpu and (chosen is None or chosen == 'native')
             and not why_missing('native'))
+
+
+def runs_on_triton(tensor: Tensor) -> bool:
+    return (torch_geometric.backend.kernels == 'triton'
+            and not why_no_triton(tensor.device.type))
+
+
+def has_layer_kernels(tensor: Tensor) -> bool:
+    r"""Whether kernels for a layer's whole step get the calls on it."""
+    return runs_natively(tensor) or runs_on_triton(tensor)
+
+
+@constant_when_compiled
+def why_no_triton(device_type: str) -> str:
+    backend = _load(BACKENDS['triton'])
+    if isinstance(backend, str):
+        return backend
+    return backend.why_cannot_launch(device_type) or ''
 
 
 def installed_backends(operation: str | None = None) -> list[str]:
@@ -83,6 +109,13 @@ def why_missing(name: str) -> str:
     return backend if isinstance(backend, str) else ''
 
 
+@functools.cache
+def _why_not_by_default(name: str) -> str:
+    if importlib.util.find_spec(name) is None:
+        return 'it is not installed'
+    return f"it runs only if 'backend.kernels' is '{name}'"
+
+
 def _kernels(package: str, subject: str, operation: str) -> ModuleType | None:
     module = _load(f'{package}.{subject}' if subject else package)
     if isinstance(module, str) or not hasattr(module, operation):
@@ -95,6 +128,9 @@ def _load(package: str) -> ModuleType | str:
     r"""Imports a back end at its first use, or says why it cannot."""
     try:
         return importlib.import_module(package)
+    except Unusable as error:
+        return str(error)
     except ImportError as error:
-        cause = '' if error.name == package else f' ({error})'
+        is_plain = error.name in (package, package.rpartition('.')[2])
+        cause = '' if is_plain else f' ({error})'
         return f'it is not installed{cause}'

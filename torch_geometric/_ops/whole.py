@@ -1,6 +1,6 @@
 r"""The operations that do a layer's whole step, in the types that layers have.
 
-Only the native core has kernels for them, so ask :func:`runs_natively` first.
+The reference builds their messages, so ask :func:`has_layer_kernels` first.
 They save their tensors for backward, and copy none.
 """
 import torch

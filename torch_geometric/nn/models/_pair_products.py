@@ -13,7 +13,7 @@ def pair_products(z: Tensor, edge_index: Any) -> Tensor | None:
     switch = torch_geometric.backend.use_fused_message_passing
     if (switch is False or not isinstance(edge_index, Tensor)
             or _ops.why_plain(z, edge_index) is not None
-            or not _ops.runs_natively(z) or not z.is_floating_point()
+            or not _ops.has_layer_kernels(z) or not z.is_floating_point()
             or z.dim() != 2 or edge_index.dim() != 2 or edge_index.size(0) != 2
             or not _ops.is_lookup(z, edge_index[0])):
         return None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from torch_geometric._ops import Edges, Messages, runs_natively, snapshot
+from torch_geometric._ops import Edges, Messages, has_layer_kernels, snapshot
 from torch_geometric._runtime import holds_for_these_sizes
 from torch_geometric.nn.conv.fusion.aggregations import aggregate, is_linear
 from torch_geometric.nn.conv.fusion.markers import Method, fused_as
@@ -88,7 +88,7 @@ class _Copies:
         if not is_linear(layer.aggr_module):
             return _reduce_copies(layer, edges, x, weight)
 
-        if (dim, x.dim()) == (0, 2) and runs_natively(x):
+        if (dim, x.dim()) == (0, 2) and has_layer_kernels(x):
             return edges.aggregate(x, weight)  # Each view costs a small graph.
 
         x = x if dim == 0 else x.movedim(dim, 0)

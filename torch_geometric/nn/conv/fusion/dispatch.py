@@ -109,7 +109,9 @@ class Step:
         if reason is not None:
             return reason
 
-        workload, sort_from = None if switch else self._workload(marker), 1
+        is_asked_for = switch or _ops.runs_on_triton(index)
+        workload = None if is_asked_for else self._workload(marker)
+        sort_from = 1
         if workload and not torch.are_deterministic_algorithms_enabled():
             reason = workload.why_no_gain(index)
             if reason is not None:
@@ -200,10 +202,10 @@ class Step:
             edges = (Edges.unsorted(*ends) if self._needs_no_plan(
                 marker, index) else Edges.between(*ends, sort_from))
             out = marker.form(layer, edges, **arguments)
-        except IndexOutOfRange:
+        except IndexOutOfRange as error:
             if index.is_cpu:  # The plain operations raise the familiar errors.
                 return 'an index is out of range'
-            raise
+            raise IndexOutOfRange(f"In 'edge_index', {error}") from None
         return _NOT_COVERED if out is None else standalone(out)
 
     def _needs_no_plan(self, marker: Marker, index: Tensor) -> bool:

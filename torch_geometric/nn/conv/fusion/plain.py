@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING
 
 from torch import Tensor
 
-from torch_geometric._ops import runs_natively
+from torch_geometric._ops import runs_natively, runs_on_triton
 from torch_geometric._runtime import has_hooks
+from torch_geometric.nn.aggr._together import kinds_of
 from torch_geometric.nn.conv.fusion.aggregations import is_linear, parts_of
 from torch_geometric.nn.conv.fusion.markers import (
     Marker,
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from torch_geometric.nn.conv import MessagePassing
 
 _GATHERS = ('_collect', '_lift', '_index_select', '_index_select_safe')
+_ON_TRITON = ('sum', 'mean', 'amax', 'amin')
 
 
 def why_overridden(layer: 'MessagePassing', base: type,
@@ -69,8 +71,12 @@ def why_aggregation_is_plain(layer: 'MessagePassing', marker: Marker,
         return None
     if not getattr(marker.form, 'takes_any_aggregation', False):
         return 'aggregates by neither sum nor mean'
-    if parts_of(layer.aggr_module) is None:
+    parts = parts_of(layer.aggr_module)
+    if parts is None:
         return 'its aggregation has no fused form'
+    if (getattr(marker.form, 'is_copy', False) and runs_on_triton(index)
+            and all(kind in _ON_TRITON for kind in kinds_of(parts) or [''])):
+        return None
     return _why_no_core(index)
 
 

@@ -23,6 +23,7 @@ def sum_over_relations(layer: 'RGCNConv', cls: type, x_j: Tensor, x_i: Tensor,
                       torch_geometric.backend.use_segment_matmul is not False)
     if (uses_extension or layer.flow != 'source_to_target'
             or _ops.why_plain(x_j, x_i, edge_type) is not None
+            or not _ops.runs_natively(weight)
             or not _ops.is_lookup(weight, edge_type)
             or not _has_rows_for(x_j, x_i, weight)):
         return None

@@ -1,5 +1,5 @@
 r"""Decides whether a built-in layer may skip its own steps, from its
-self-loops to its aggregation, for one kernel of the native core.
+self-loops to its aggregation, for one operation.
 
 Where it may not, it runs them, and each is still fused where it can be.
 """
@@ -32,22 +32,25 @@ def whole_edges(layer: MessagePassing, cls: type, edge_index: Any,
     switch = torch_geometric.backend.use_fused_message_passing
     index = _plain_index(edge_index, sizes)
     if (index is None or (switch is not None and not switch)
-            or not _ops.runs_natively(index)):
+            or not _ops.has_layer_kernels(index)):
         return None
-    if not switch and not _ops.pays_for_whole_layer(index.size(1), channels):
+    if not (switch or _ops.runs_on_triton(index)
+            or _ops.pays_for_whole_layer(index.size(1), channels)):
         return None
     given = [x for x in tensors if x is not None]
     if (_ops.why_plain(index, *given) is not None
-            or not all(x.is_cpu and x.is_floating_point() for x in given)
-            or not _has_own_steps(layer, cls)):
+            or not all(x.device == index.device and x.is_floating_point()
+                       for x in given) or not _has_own_steps(layer, cls)):
         return None
 
     j = 0 if layer.flow == 'source_to_target' else 1
     try:
         return Edges.between(index[j], sizes[0], index[1 - j], sizes[1],
                              type(layer.aggr_module) is MeanAggregation, 0)
-    except _ops.IndexOutOfRange:  # The plain operations word the error.
-        return None
+    except _ops.IndexOutOfRange as error:
+        if index.is_cpu:  # The plain operations word the error.
+            return None
+        raise _ops.IndexOutOfRange(f"In 'edge_index', {error}") from None
 
 
 def _plain_index(index: Any, sizes: tuple[int, int]) -> Tensor | None:
