@@ -33,14 +33,19 @@ def main(argv: list[str] | None = None) -> int:
         "the script's own status otherwise.", allow_abbrev=False)
     modes = run.add_mutually_exclusive_group(required=True)
     for flag, text in {
-            '--nan': 'stop at the first NaN or overflow',
+            '--nan': 'find the NaN or overflow that reaches the model',
             '--determinism': 'list what is unordered or raises on CUDA or MPS',
             '--mps': 'list float64, and the operations that MPS lacks',
-            '--repeat': 'run twice, and name the first difference',
+            '--repeat': 'run twice, and name what changes the results',
             '--paths': 'list the path and back end of each layer, and why',
     }.items():
         modes.add_argument(flag, dest='mode', action='store_const',
                            const=flag[2:], help=text)
+    run.add_argument(
+        '--strict', action='store_true',
+        help='with --nan, stop at the first NaN, also a harmless one')
+    run.add_argument('-m', dest='is_module', action='store_true',
+                     help="SCRIPT names a module, as in 'python -m'")
     run.add_argument('script', metavar='SCRIPT')
     run.add_argument('arguments', metavar='ARGS', nargs=argparse.REMAINDER)
     run.set_defaults(command=_run, parser=run)
@@ -74,14 +79,16 @@ def _doctor(args: argparse.Namespace) -> int:
 def _run(args: argparse.Namespace) -> int:
     from pyg_stable.watch import commands
 
-    if not Path(args.script).is_file():
+    if args.strict and args.mode != 'nan':
+        args.parser.error('--strict goes with --nan')
+    if not (args.is_module or Path(args.script).exists()):
         args.parser.error(f"there is no script at '{args.script}'")
-    argv = [args.script, *args.arguments]
+    argv = [*['-m'] * args.is_module, args.script, *args.arguments]
     if args.mode == 'repeat':
         return commands.repeat(argv)
     if args.mode == 'paths':
         return commands.explain(argv)
-    return commands.watch(argv, args.mode)
+    return commands.watch(argv, args.mode, args.strict)
 
 
 def _demo(args: argparse.Namespace) -> int:

@@ -54,7 +54,7 @@ class _Audit(Watcher):
 
     def __repr__(self) -> str:
         if not self.findings:
-            return f'No operation that ran {self.subject}.'
+            return self.summary(f'No operation that ran {self.subject}.')
         rows = [[*entry, calls] for entry, calls in self.findings.items()]
         table = tabulate(rows, [*Entry._fields, 'calls'])
         return f'What {self.subject}:\n\n{table}\n\n{self.advice}'
@@ -62,6 +62,7 @@ class _Audit(Watcher):
 
 class audit_determinism(_Audit):
     """Finds the operations that would be unordered or raise on CUDA or MPS.
+    `release` names a PyTorch other than the installed one, such as '2.16'.
 
     Example:
         >>> with pyg_stable.audit_determinism() as audit:
@@ -71,6 +72,10 @@ class audit_determinism(_Audit):
     subject = 'would be unordered or would raise on CUDA or MPS'
     advice = ("Call 'pyg_stable.make_repeatable(seed)' to set the flag. For "
               "sums of your own, use 'torch_geometric.utils.scatter'.")
+
+    def __init__(self, *, release: str | None = None) -> None:
+        super().__init__()
+        self.release = operations.nearest_release(release or torch.__version__)
 
     def problems(self, func: Overload, args: tuple, kwargs: dict[str, Any],
                  out: Any) -> Iterator[tuple[str, str]]:
@@ -82,15 +87,16 @@ class audit_determinism(_Audit):
             yield 'message passing', 'CUDA: unordered; ordered with the flag'
 
         problems = []
-        for row in operations.rows_for(name):
-            if not row.holds(args, kwargs):
+        for row in operations.rows_for(name, self.release):
+            if not row.holds(args, kwargs) or (row.device == 'MPS'
+                                               and _is_cpu_choice()):
                 continue
+            outcome = row.with_flag(self.release)
             if not has_flag:
-                problems.append(f'{row.device}: unordered; {row.with_flag} '
-                                f'with the flag')
-            elif row.with_flag != operations.ORDERS and not (
-                    row.device == 'MPS' and _is_cpu_choice()):
-                problems.append(f'{row.device}: {row.with_flag}')
+                problems.append(f'{row.device}: unordered; {outcome} with the '
+                                f'flag')
+            elif outcome != operations.ORDERS:
+                problems.append(f'{row.device}: {outcome}')
         if problems:
             yield name, '\n'.join(problems)
 

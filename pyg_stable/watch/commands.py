@@ -1,4 +1,6 @@
 """The modes of `pyg-stable run`. PyTorch is imported by the script alone."""
+import contextlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,10 +14,11 @@ from pyg_stable.watch.script import run_script
 _NO_TORCH = 'The script never imported PyTorch, so nothing was watched.'
 
 
-def watch(argv: list[str], mode: str) -> int:
+def watch(argv: list[str], mode: str, strict: bool = False) -> int:
     def make_watcher() -> Any:
-        name = 'find_nan' if mode == 'nan' else f'audit_{mode}'
-        return getattr(pyg_stable, name)()
+        if mode == 'nan':
+            return pyg_stable.find_nan(strict=strict)
+        return getattr(pyg_stable, f'audit_{mode}')()
 
     status, watcher = run_script(argv, make_watcher)
     _say(watcher or _NO_TORCH)
@@ -28,7 +31,7 @@ def explain(argv: list[str]) -> int:
         return 2
     status, report = run_script(argv, lambda: pyg_stable.explain_paths(),
                                 'torch_geometric')
-    _say(report or 'The script never imported PyG, so no layer ran.')
+    _say(report or 'The script never imported PyG, so nothing was watched.')
     return status
 
 
@@ -51,14 +54,18 @@ def _run_once(trace: Path, argv: list[str]) -> int:
         return Trace(trace)
 
     status, watcher = run_script(argv, make_watcher)
-    if watcher and watcher.is_second:
+    if watcher and watcher.is_second and (status == 0 or watcher.difference):
         _say(watcher)
+    elif watcher and watcher.is_second:
+        _say(f'The runs differ: the second one ended with status {status}.')
     return 1 if watcher and watcher.stopped_the_run else status
 
 
 def _say(report: object) -> None:
-    sys.stdout.flush()
-    print(f'pyg-stable: {report}', file=sys.stderr)
+    # The script may have replaced or closed either stream.
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        sys.stdout.flush()
+    os.write(2, f'pyg-stable: {report}\n'.encode(errors='backslashreplace'))
 
 
 if __name__ == '__main__':

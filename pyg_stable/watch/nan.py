@@ -1,16 +1,25 @@
-"""Stops at the operation that first makes a NaN or overflows."""
-import enum
+"""Follows each NaN and infinity from the operation that makes it."""
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import Module
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch.utils.weak import WeakIdKeyDictionary
 
-from pyg_stable.watch.cures import likely_cure
+from pyg_stable.watch.findings import Finding, Kind, NonFiniteError
+from pyg_stable.watch.harm import Harm
 from pyg_stable.watch.place import Place
 from pyg_stable.watch.runtime import runtime
+from pyg_stable.watch.values import (
+    Range,
+    floats_of,
+    is_finite,
+    is_whole,
+    range_of,
+    storage_of,
+)
 from pyg_stable.watch.watcher import (
     OVERWRITING,
     UNINITIALISED,
@@ -19,9 +28,10 @@ from pyg_stable.watch.watcher import (
     in_backward,
     leaves,
     name_of,
-    values_of,
     written,
 )
+
+__all__ = ['Finding', 'Kind', 'NonFiniteError', 'find_nan']
 
 # A zero gives these an exact infinity, which programs go on to mask.
 _POLES = ('div', 'reciprocal', 'pow', 'rsqrt', 'log', 'log2', 'log10', 'xlogy')
@@ -34,98 +44,56 @@ _PRODUCTS = ('mm', 'addmm', 'bmm', 'convolution', 'native_batch_norm',
 _SCALER_TRIES = 24  # By then the default scale has fallen far below one.
 
 
-class Kind(enum.Enum):
-    NAN = 'NaN from finite inputs'
-    NAN_FROM_INFINITY = 'NaN from an infinity'
-    OVERFLOW = 'Overflow'
-    POLE = 'Infinity from a zero'
-    DATA = 'A NaN or an infinity came in with the data'
-    UNINITIALISED = 'Uninitialised memory is read'
-    DELIBERATE = 'A NaN or an infinity that the program made on purpose'
-    SCALED = "Overflow that no scale of 'GradScaler' avoids"
-
-
-class Finding(NamedTuple):
-    kind: Kind
-    operation: str
-    module: str
-    place: Place
-    step: int
-    inputs: list[str]
-    dtype: torch.dtype
-    source: 'Finding | None' = None  # Of an input that was not finite.
-
-    def __str__(self) -> str:
-        side = 'backward' if self.place.backward else 'forward'
-        origin = self.source or self
-        rows = [
-            ('module', self.module),
-            ('line', f'{self.place.position}: {self.place.source}'),
-            ('step', f'{self.step}, {side}'),
-            ('operation', f'{self.operation}, giving {_short(self.dtype)}'),
-            *(('input', text) for text in self.inputs),
-            ('made by', self.source
-             and f'{origin.operation} at {origin.place.position}'),
-            ('cure',
-             likely_cure(origin.kind.name, origin.operation, origin.dtype,
-                         origin.place.backward)),
-        ]
-        return '\n'.join([f'{self.kind.value}.'] +
-                         [f'  {key:<10} {text}' for key, text in rows if text])
-
-
-class NonFiniteError(FloatingPointError):
-    """Holds the `finding` that stopped the program."""
-    def __init__(self, finding: Finding) -> None:
-        super().__init__(str(finding))
-        self.finding = finding
-
-
-class _Range(NamedTuple):
-    tensor: Tensor
-    low: float  # Both are NaN if it holds one.
-    high: float
-
-    @property
-    def is_finite(self) -> bool:
-        return math.isfinite(self.low) and math.isfinite(self.high)
-
-    def __str__(self) -> str:
-        values = ('with NaN' if math.isnan(self.low) else
-                  f'from {self.low:.4g} to {self.high:.4g}')
-        return (f'{_short(self.tensor.dtype)} {list(self.tensor.shape)} '
-                f'{values}')
-
-
 class find_nan(Watcher):
     """Raises `NonFiniteError` at the first operation, forward or backward,
     that turns finite inputs into NaN or overflows.
+
+    With `strict=False` it raises only if the value reaches a loss, a gradient,
+    a weight, a buffer or the output of the outermost module. The error still
+    names the operation that made it.
 
     Example:
         >>> with pyg_stable.find_nan():
         ...     model(x, edge_index).sum().backward()
     """
-    def __init__(self) -> None:
+    def __init__(self, *, strict: bool = True) -> None:
         super().__init__()
         self.finding: Finding | None = None
         self._origins = WeakIdKeyDictionary()  # By storage.
+        self._harm = None if strict else Harm(self._origins, self._stop)
         self._is_scaled = False
         self._scaled_overflows: set[int | None] = set()  # Passes in a row.
 
     def __enter__(self) -> 'find_nan':
-        self._before_step = register_optimizer_step_pre_hook(self._check_step)
-        return super().__enter__()
+        super().__enter__()
+        self.hooks.enter_context(
+            register_optimizer_step_pre_hook(self._check_step))
+        if self._harm is not None:
+            self.hooks.enter_context(self._harm.around_backward())
+        return self
 
     def __exit__(self, *error: Any) -> None:
-        self._before_step.remove()
         super().__exit__(*error)
+        if self._harm is not None and not any(error) and not self.finding:
+            self._harm.check_modules()
 
     @property
     def stopped_the_run(self) -> bool:
         return self.finding is not None
 
     def __repr__(self) -> str:
-        return str(self.finding or 'No operation made a NaN or overflowed.')
+        return str(self.finding or self.summary(
+            'No NaN or overflow reached a loss, a gradient, a weight, a '
+            'buffer or an output.' if self.
+            _harm else 'No operation made a NaN or overflowed.'))
+
+    def on_output(self, module: Module, out: Any) -> None:
+        if self._harm is not None:
+            self._harm.check_call(module, out)
+
+    def on_step(self, optimizer: Any) -> None:
+        if self._harm is not None:
+            self._harm.check_weights(optimizer)
 
     def on_node(self, place: Place) -> None:
         self._is_scaled |= 'scaler' in place.landmarks
@@ -136,59 +104,69 @@ class find_nan(Watcher):
 
         name, targets = name_of(func), written(func, args, kwargs)
         is_read = name not in OVERWRITING and 'out' not in kwargs
-        before = {id(x): _range(x) if is_read else None for x in targets}
+        before = {id(x): range_of(x) if is_read else None for x in targets}
         out = self.call(func, args, kwargs)
 
         results = targets or list(leaves(out))
         for result in results[:1] if 'attention' in name else results:
-            if (values := _floats(result)) is None:
+            if (values := floats_of(result)) is None:
                 continue
             if name in UNINITIALISED:
                 self._origins[values.untyped_storage()] = self._finding(
                     Kind.UNINITIALISED, name, [], values)
-            elif not _is_finite(values):
+            elif not is_finite(values):
                 given = list(leaves([args, list(kwargs.values())]))
                 ranges = [
-                    before[id(x)] if id(x) in before else _range(x)
+                    before[id(x)] if id(x) in before else range_of(x)
                     for x in given
                 ]
                 self._explain(name, values, given, list(filter(None, ranges)),
                               bool(targets))
-            elif self._origins and _is_whole(values):
+            elif self._origins and is_whole(values):
                 self._origins.pop(values.untyped_storage(), None)
         return out
 
     def _explain(self, name: str, out: Tensor, given: list[Any],
-                 inputs: list[_Range], is_in_place: bool) -> None:
+                 inputs: list[Range], is_in_place: bool) -> None:
         """Alarms, or notes where the non-finite values in `out` came from."""
         has_nan = bool(out.isnan().any())
         tainted = [x for x in inputs if not x.is_finite or self._is_junk(x)]
         if not tainted:
-            origin = self._finding(self._kind(name, out, given, inputs), name,
-                                   inputs, out)
-            self._on_new(origin)
+            origin = alarm = self._finding(
+                self._kind(name, out, given, inputs), name, inputs, out)
+            if any(isinstance(x, Tensor) and x.numel() == 0 for x in given):
+                origin = alarm = origin._replace(is_empty=True)
+            is_alarming = self._is_alarming(origin)
         else:
-            first = max(tainted, key=lambda x: math.isnan(x.low))
+            first = _culprit(name, out, given, tainted)
             origin = self._origin(first, name, inputs, out)
-            is_new = has_nan and not math.isnan(first.low)
-            if origin.kind is Kind.SCALED:
-                pass
-            elif is_new and origin.kind is not Kind.UNINITIALISED:
-                self._stop(
-                    self._finding(Kind.NAN_FROM_INFINITY, name, inputs, out,
-                                  origin))
-            elif has_nan and not is_in_place and self._is_used(name, given):
-                self._stop(
-                    self._finding(origin.kind, name, inputs, out, origin))
+            is_new = (has_nan and not math.isnan(first.low)
+                      and origin.kind is not Kind.UNINITIALISED)
+            is_alarming = origin.kind is not Kind.SCALED and (
+                is_new or not self._harm and has_nan and not is_in_place
+                and self._is_used(name, given))
+            if is_alarming:
+                kind = Kind.NAN_FROM_INFINITY if is_new else origin.kind
+                alarm = self._finding(kind, name, inputs, out, origin)
 
-        # A loss is not masked afterwards.
-        if (origin.kind is Kind.POLE and out.dim() == 0 and not in_backward()
-                and name in ('sum', 'mean') and self._is_used(name, given)):
-            self._stop(origin)
+        if self._harm is None:
+            if is_alarming:
+                self._stop(alarm)
+            # A loss is not masked afterwards.
+            if (origin.kind is Kind.POLE and out.dim() == 0
+                    and not in_backward() and name in ('sum', 'mean')
+                    and self._is_used(name, given)):
+                self._stop(origin)
+        elif is_alarming and origin.kind is not Kind.OVERFLOW:
+            origin = alarm
         self._origins[out.untyped_storage()] = origin
+        if 'batch_norm' in name:  # It writes its statistics undeclared.
+            for x in filter(None, map(range_of, given)):
+                if not x.is_finite:
+                    self._origins.setdefault(storage_of(x.tensor), origin)
 
     def _kind(self, name: str, out: Tensor, given: list[Any],
-              inputs: list[_Range]) -> Kind:
+              inputs: list[Range]) -> Kind:
         if any(isinstance(x, float) and not math.isfinite(x) for x in given):
             return Kind.DELIBERATE
         if out.isnan().any():
@@ -200,28 +178,28 @@ class find_nan(Watcher):
         if name in _EXTREMES or is_mask:
             return Kind.DELIBERATE
         if name in _POLES and any(
-                bool((_floats(x.tensor) == 0).any())  # type: ignore
+                bool((floats_of(x.tensor) == 0).any())  # type: ignore
                 for x in inputs[-1:]):
             return Kind.POLE
         is_scaling = self._is_scaled and (in_backward() or 'scaler'
                                           in self.place().landmarks)
         return Kind.SCALED if is_scaling else Kind.OVERFLOW
 
-    def _on_new(self, finding: Finding) -> None:
+    def _is_alarming(self, finding: Finding) -> bool:
         if finding.kind is Kind.SCALED:
             self._scaled_overflows.add(runtime.backward_pass())
-        if (finding.kind in (Kind.NAN, Kind.OVERFLOW)
-                or len(self._scaled_overflows) > _SCALER_TRIES):
-            self._stop(finding)
+            if len(self._scaled_overflows) > _SCALER_TRIES:
+                self._stop(finding)
+        return finding.kind in (Kind.NAN, Kind.OVERFLOW)
 
-    def _is_junk(self, x: _Range) -> bool:
-        origin = self._origins.get(_storage(x.tensor))
+    def _is_junk(self, x: Range) -> bool:
+        origin = self._origins.get(storage_of(x.tensor))
         return (origin is not None and origin.kind is Kind.UNINITIALISED
                 and max(-x.low, x.high) > 6e4)
 
-    def _origin(self, x: _Range, name: str, inputs: list[_Range],
+    def _origin(self, x: Range, name: str, inputs: list[Range],
                 out: Tensor) -> Finding:
-        return self._origins.get(_storage(x.tensor)) or self._finding(
+        return self._origins.get(storage_of(x.tensor)) or self._finding(
             Kind.DATA, name, inputs, out)
 
     def _is_used(self, name: str, given: list[Any]) -> bool:
@@ -234,15 +212,15 @@ class find_nan(Watcher):
         self._scaled_overflows.clear()
         for group in optimizer.param_groups:
             for parameter in group['params']:
-                if (grad := _floats(parameter.grad)) is None:
+                if (grad := floats_of(parameter.grad)) is None:
                     continue
                 origin = self._origins.get(grad.untyped_storage())
                 if (origin is not None and origin.kind is not Kind.SCALED
-                        and not _is_finite(grad)):
+                        and not is_finite(grad)):
                     self._stop(origin)
 
-    def _finding(self, kind: Kind, name: str, inputs: list[_Range],
-                 out: Tensor, source: Finding | None = None) -> Finding:
+    def _finding(self, kind: Kind, name: str, inputs: list[Range], out: Tensor,
+                 source: Finding | None = None) -> Finding:
         place = self.place()
         # The path takes a search, and these two kinds are everyday.
         is_everyday = kind in (Kind.UNINITIALISED, Kind.DELIBERATE)
@@ -257,35 +235,13 @@ class find_nan(Watcher):
         raise NonFiniteError(finding)
 
 
-def _floats(value: Any) -> Tensor | None:
-    values = values_of(value)
-    if (values is None or not values.is_floating_point()
-            or values.element_size() < 2 or values.numel() == 0):
-        return None
-    return values
+def _culprit(name: str, out: Tensor, given: list[Any],
+             tainted: list[Range]) -> Range:
+    """The input whose values have come through."""
+    def has_come_through(x: Range) -> bool:
+        if name != 'where' or len(tainted) == 1:
+            return True
+        chosen = given[0] if x.tensor is given[1] else ~given[0]
+        return bool((chosen & ~out.isfinite()).any())
 
-
-def _range(value: Any) -> _Range | None:
-    if (values := _floats(value)) is None:
-        return None
-    low, high = values.aminmax()
-    return _Range(value, low.item(), high.item())
-
-
-def _is_finite(values: Tensor) -> bool:
-    # The sum is the cheapest look, and may overflow by itself.
-    return math.isfinite(values.sum().item()) or bool(values.isfinite().all())
-
-
-def _is_whole(values: Tensor) -> bool:
-    return values.nbytes >= values.untyped_storage().nbytes()
-
-
-def _storage(value: Tensor) -> Any:
-    values = values_of(value)
-    assert values is not None
-    return values.untyped_storage()
-
-
-def _short(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix('torch.')
+    return max(tainted, key=lambda x: (has_come_through(x), math.isnan(x.low)))

@@ -52,7 +52,8 @@ class explain_paths:
 
     def __repr__(self) -> str:
         if not self._choices:
-            return 'No layer passed messages or aggregated.'
+            return ('Nothing was watched: no layer passed messages or '
+                    'aggregated.')
         rows = [[
             layer.layer,
             _lines(layer.paths), '\n'.join(layer.backends),

@@ -78,6 +78,18 @@ def current_place() -> Place:
     return Place(file, line, tuple(modules), frozenset(landmarks))
 
 
+def is_outermost(module: torch.nn.Module) -> bool:
+    """Whether no method of another module, such as `encode`, has called it."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        if frame.f_code.co_varnames[:1] == ('self', ):
+            caller = frame.f_locals.get('self')
+            if isinstance(caller, torch.nn.Module) and caller is not module:
+                return False
+        frame = frame.f_back
+    return True
+
+
 @functools.cache
 def _classify(file: str) -> tuple[bool, str]:
     is_generated = file.startswith('<frozen') or any(

@@ -1,38 +1,42 @@
-"""Records a digest of each operation, or compares a run with such a record."""
-import multiprocessing
-import pickle
-import random
+"""Records a run, or finds what differs from it in the model and its results.
+
+Operations are found by their values, not by their position, so logging that
+runs in only one of the two does no harm. Only the model's outputs and the
+optimiser's steps must come in the same order.
+"""
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import torch
-import xxhash
 from torch import Tensor
+from torch.nn import Module, Parameter
+from torch.utils.weak import WeakIdKeyDictionary
 
-from pyg_stable.watch.place import Place
+from pyg_stable.watch import causes
+from pyg_stable.watch.causes import Source
+from pyg_stable.watch.digests import (
+    Digests,
+    DigestSet,
+    digest_of,
+    other_generators,
+    torch_generator,
+)
+from pyg_stable.watch.place import is_outermost
+from pyg_stable.watch.values import is_whole, storage_of, tensors_in, values_of
 from pyg_stable.watch.watcher import (
     OVERWRITING,
     UNINITIALISED,
     Overload,
     Watcher,
+    in_backward,
     leaves,
     name_of,
-    values_of,
     written,
 )
 
 _NO_NEW_VALUES = ('set', '_local_scalar_dense')
-_SEED = "Call 'pyg_stable.make_repeatable(seed)' first."
-
-
-class _Record(NamedTuple):
-    name: str
-    inputs: int
-    outputs: int
-    generator: int  # PyTorch's, before a random operation.
-    python: int  # These two are 0 until they are used or seeded.
-    numpy: int
+# These may put a clock beside a result, as a log does, and compute nothing.
+_GATHERING = ('cat', 'stack', 'copy', 'index_put')
 
 
 class Difference(BaseException):
@@ -42,29 +46,48 @@ class Difference(BaseException):
 class Trace(Watcher):
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self.is_second = path.exists()
+        self._known = DigestSet(path)
+        self._results = Digests(path.with_suffix('.results'))
+        self.is_second = self._known.first is not None
         self.difference: str | None = None
-        self._file = path.open('rb' if self.is_second else 'wb')
-        self._count = 0
-        self._unused = _generators()
+        self._num_results = 0
+        self._unused = other_generators()
+        self._of_model = WeakIdKeyDictionary()  # By storage, as the next.
+        self._sources = WeakIdKeyDictionary()
+        self._first: Source | None = None
+        self._first_draw: Source | None = None
+        # A draw may go on as a Python number, where no tensor follows it.
+        self._draw: Source | None = None
+        self._is_paused = False
 
     def __exit__(self, *error: Any) -> None:
         super().__exit__(*error)
-        with self._file:
-            if self.is_second and not self.difference and self._file.read(1):
-                self.difference = (f'The runs differ: the second one ended '
-                                   f'early, after {self._count} operations.')
+        self._known.flush()
+        self._results.flush()
+        if self._results.first is None or self.difference:
+            return
+        if self._num_results < len(self._results.first):
+            self.difference = (f'The runs differ: the second one ended early, '
+                               f'after {self.count} operations.')
+        elif self._first_draw and not self.saw_model:  # It has no others.
+            self.difference = self._first_draw.describe('its results')
 
     @property
     def stopped_the_run(self) -> bool:
         return self.difference is not None
 
     def __repr__(self) -> str:
-        return self.difference or (f'The runs agree in all {self._count} '
-                                   f'operations, bit for bit.')
+        verdict = 'The runs agree, bit for bit.'
+        if self._first is not None:
+            verdict = (f'The runs agree in the model and its results, bit for '
+                       f'bit. Other values differ, first at '
+                       f'{self._first.place.position}.')
+        return self.difference or self.summary(verdict)
 
     def run(self, func: Overload, args: tuple, kwargs: dict[str, Any]) -> Any:
         name = name_of(func)
+        if self._is_paused or self.difference:
+            return func(*args, **kwargs)
         if name in UNINITIALISED:  # Junk would differ between any two runs.
             out = func(*args, **kwargs)
             return out.zero_() if out.layout == torch.strided else out
@@ -73,107 +96,128 @@ class Trace(Watcher):
             return func(*args, **kwargs)
 
         is_random = torch.Tag.nondeterministic_seeded in func.tags
-        landmarks = self.place().landmarks if is_random else frozenset()
-        if name == 'random' and landmarks == {'loader'}:
+        if name == 'random' and self.place().landmarks == {'loader'}:
             return func(*args, **kwargs)  # The workers' seed, used or not.
 
         targets = written(func, args, kwargs)
         unread = targets if name in OVERWRITING or 'out' in kwargs else []
-        inputs = _digest(x for x in leaves([args, list(kwargs.values())])
-                         if not any(x is target for target in unread))
-        generator = _generator(kwargs) if is_random else 0
+        given = [
+            x for x in leaves([args, list(kwargs.values())])
+            if not any(x is target for target in unread)
+        ]
+        tensors = [x for x in given if values_of(x) is not None]
+        of_model = [x for x in tensors if self._is_of_model(x)]
+        others = [x for x in given if not any(x is y for y in of_model)]
+        # Each of these digests covers the one before it.
+        use = digest_of([name, *of_model])
+        inputs = digest_of([use, *others])
+        state = digest_of([inputs, is_random and torch_generator(kwargs)])
         # One of PyG's counts whole: its kernel may write through a pointer.
         out = func(*args, **kwargs)
 
         # Further results that are not floats are work space.
         first, *rest = [*leaves(targets or out), None]
-        rest = [
+        results = [first] + [
             x for x in rest if isinstance(x, Tensor) and x.is_floating_point()
         ]
-        python, numpy = (
-            now * (now != start)
-            for now, start in zip(_generators(), self._unused, strict=True))
-        self._add(
-            _Record(name, inputs, _digest([first, *rest]), generator, python,
-                    numpy))
+        whole = digest_of([inputs, *results])
+        made = [x for x in leaves(targets or out) if values_of(x) is not None]
+        if not self.is_second:
+            self._known.add(use, inputs, state, whole,
+                            *self._generators().values())
+        elif whole in self._known:
+            for x in made if self._sources else ():
+                if is_whole(x):
+                    self._sources.pop(storage_of(x), None)
+        else:
+            source = self._source(tensors) or self._new_source(
+                name, inputs, state, any(x.requires_grad for x in made))
+            self._sources.update({storage_of(x): source for x in made})
+            if in_backward():
+                self._stop(source, 'a gradient')
+            if (name not in _GATHERING and use in self._known
+                    and any(x.numel() > 1 or type(x) is Parameter
+                            or not source.may_be_a_clock for x in of_model)):
+                self._stop(source, f"the model or its results, in '{name}'")
+        if of_model or in_backward():
+            self._of_model.update({storage_of(x): True for x in made})
         return out
 
-    def _add(self, record: _Record) -> None:
-        self._count += 1
-        if not self.is_second:
-            pickle.dump(tuple(record), self._file)
-            self._file.flush()  # A forked worker must not write it again.
+    def on_output(self, module: Module, out: Any) -> None:
+        if not is_outermost(module):
             return
-        if self.difference is not None:
-            return
-
+        self._is_paused = True
         try:
-            first = _Record(*pickle.load(self._file))
-        except EOFError:
-            first = record._replace(name='the end of the run')
-        if first[:3] != record[:3]:
-            self.difference = self._describe(first, record, self.place())
+            tensors = list(tensors_in(out))
+            # A meter, which may be given a clock, returns single numbers.
+            if (any(x.numel() > 1 for x in tensors)
+                    or next(module.parameters(), None) is not None):
+                self._of_model.update({storage_of(x): True for x in tensors})
+                self._add_result(tensors,
+                                 f'the output of {type(module).__name__}')
+        finally:
+            self._is_paused = False
+
+    def on_step(self, optimizer: Any) -> None:
+        self._is_paused = True
+        try:
+            groups = [group['params'] for group in optimizer.param_groups]
+            self._add_result(list(tensors_in(groups)), 'the weights')
+        finally:
+            self._is_paused = False
+
+    def _add_result(self, tensors: list[Tensor], what: str) -> None:
+        digest, place = digest_of(tensors), self._num_results
+        self._num_results += 1
+        if self._results.first is None:
+            self._results.add(digest)
+        elif self._results.first[place:place + 1].tolist() != [digest]:
+            self._stop(
+                self._source(tensors) or self._new_source('', 0, 0), what)
+        elif self._draw and self._draw.cause != causes.ORDER:
+            self._draw = None
+
+    def _is_of_model(self, x: Tensor) -> bool:
+        return x.requires_grad or storage_of(x) in self._of_model
+
+    def _source(self, tensors: list[Tensor]) -> Source | None:
+        found = [self._sources.get(storage_of(x)) for x in tensors]
+        return min(filter(None, found), key=lambda s: s.number, default=None)
+
+    def _new_source(self, name: str, inputs: int, state: int,
+                    is_weight: bool = False) -> Source:
+        place = self.place()
+        if inputs not in self._known:
+            cause = causes.of_new_inputs([
+                owner for owner, digest in self._generators().items()
+                if digest not in self._known
+            ])
+        elif state in self._known:
+            cause = causes.TWO_RESULTS
+        else:
+            cause = (causes.ORDER
+                     if 'sampler' in place.landmarks else causes.TORCH)
+        source = Source(self.count, name, place, place.module, self.step,
+                        cause)
+        self._first = self._first or source
+        if not source.may_be_a_clock:
+            self._first_draw = self._first_draw or source
+            if not is_weight and (not self._draw or cause == causes.ORDER):
+                self._draw = source
+        return source
+
+    def _generators(self) -> dict[str, int]:
+        """The states of those that have been used or seeded."""
+        return {
+            owner: now % 2**64
+            for owner, now, start in zip(["Python's", "NumPy's"],
+                                         other_generators(), self._unused,
+                                         strict=True) if now != start
+        }  # yapf: disable
+
+    def _stop(self, source: Source, reached: str) -> None:
+        if self.difference is None:
+            if source.may_be_a_clock and self._draw is not None:
+                source = self._draw
+            self.difference = source.describe(reached)
             raise Difference
-
-    def _describe(self, first: _Record, second: _Record, place: Place) -> str:
-        side = 'backward' if place.backward else 'forward'
-        name = second.name
-        if first.name != name:
-            name += f', where the first run had {first.name}'
-        rows = [('module', place.module),
-                ('line', f'{place.position}: {place.source}'),
-                ('step', f'{self.step}, {side}'), ('operation', name),
-                ('cause', _cause(first, second, place))]
-        return '\n'.join(
-            [f'The runs differ from operation {self._count} on.'] +
-            [f'  {key:<10} {text}' for key, text in rows if text])
-
-
-def _cause(first: _Record, second: _Record, place: Place) -> str:
-    if first[:2] == second[:2]:
-        if first.generator == second.generator:
-            return ("The operation gave two results for the same inputs. "
-                    f"{_SEED} Keep the number of threads fixed.")
-        if 'sampler' in place.landmarks:
-            return ("The loader's order is drawn from an unseeded generator. "
-                    f"{_SEED} Or use 'pyg_stable.SeededLoader'.")
-        return f"PyTorch's generator is not seeded. {_SEED}"
-
-    unseeded = [
-        name for name, field in [("Python's", 'python'), ("NumPy's", 'numpy')]
-        if getattr(first, field) != getattr(second, field)
-    ]
-    if unseeded:
-        return f"{' and '.join(unseeded)} generator is not seeded. {_SEED}"
-    if multiprocessing.active_children():
-        return ("The data may come from a loader's workers, whose seed is "
-                "drawn at random. Use 'pyg_stable.SeededLoader'.")
-    return ("An input came from outside PyTorch: a 'default_rng()' or "
-            "'Random()' without a seed, the order of a set (fix "
-            "PYTHONHASHSEED), the time, or a file that the first run wrote.")
-
-
-def _digest(values: Any) -> int:
-    digest = xxhash.xxh3_64()
-    for value in values:
-        if isinstance(value, int | float | str):
-            digest.update(repr(value).encode())
-        elif (numbers := values_of(value)) is not None:
-            flat = numbers.detach().cpu().resolve_conj().resolve_neg()
-            flat = flat.clone(memory_format=torch.contiguous_format).view(-1)
-            digest.update(flat.view(torch.uint8).numpy().data)
-    return digest.intdigest()
-
-
-def _generator(kwargs: dict[str, Any]) -> int:
-    if kwargs.get('generator') is not None:
-        return _digest([kwargs['generator'].get_state()])
-    states = [torch.get_rng_state()]
-    if torch.cuda.is_initialized():
-        states.append(torch.cuda.get_rng_state())
-    return _digest(states)
-
-
-def _generators() -> tuple[int, int]:
-    numpy: Any = np.random.get_state()
-    return hash(random.getstate()[1]), hash((int(numpy[1][0]), numpy[2]))

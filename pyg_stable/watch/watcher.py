@@ -1,9 +1,12 @@
 """The dispatch mode that all watchers share."""
+import contextlib
 import os
+import threading
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch.nn import Module
+from torch.nn.modules.module import register_module_forward_hook
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from pyg_stable.watch.place import Place, current_place
@@ -13,6 +16,7 @@ Overload = runtime.Overload
 leaves, written = runtime.leaves, runtime.written
 
 _REMEMBERED_NODES = 100_000
+_ELSEWHERE = 'Other threads and processes are not watched.'
 
 
 class Watcher(runtime.LightDispatchMode):
@@ -20,6 +24,8 @@ class Watcher(runtime.LightDispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self.step = 1
+        self.count = 0  # Of operations.
+        self.saw_model = False  # Whether a module or a backward pass ran.
         self._process = os.getpid()
         self._places: dict[int, Place] = {}  # By autograd node.
 
@@ -27,13 +33,34 @@ class Watcher(runtime.LightDispatchMode):
     def stopped_the_run(self) -> bool:
         return False
 
+    def summary(self, verdict: str) -> str:
+        """Says how far a verdict of "nothing found" goes."""
+        if self.count == 0:
+            return f'Nothing was watched, since no operation ran. {_ELSEWHERE}'
+        if not self.saw_model:
+            return (f'No model was watched, only {self.count:,} other '
+                    f'operations. {_ELSEWHERE} Of those that were: {verdict}')
+        return f'{verdict} {self.count:,} operations were watched.'
+
     def __enter__(self) -> Any:
-        self._hook = register_optimizer_step_post_hook(self._count_step)
+        self._thread = threading.get_ident()
+        self.hooks = contextlib.ExitStack()
+        self.hooks.enter_context(_without_compiler())
+        self.hooks.enter_context(
+            register_optimizer_step_post_hook(self._count_step))
+        self.hooks.enter_context(register_module_forward_hook(self._note_call))
         return super().__enter__()
 
     def __exit__(self, *error: Any) -> None:
-        self._hook.remove()
-        super().__exit__(*error)
+        self.hooks.close()
+        if self.is_watching:  # A script may import PyTorch in a thread.
+            super().__exit__(*error)
+
+    @property
+    def is_watching(self) -> bool:
+        """Hooks are called in every thread, and in a loader's workers."""
+        return (os.getpid() == self._process
+                and threading.get_ident() == self._thread)
 
     def __torch_dispatch__(self, func: Overload, types: Any, args: Any = (),
                            kwargs: Any = None) -> Any:
@@ -41,6 +68,8 @@ class Watcher(runtime.LightDispatchMode):
         if os.getpid() != self._process:  # A loader's worker.
             return func(*args, **kwargs)
 
+        self.count += 1
+        self.saw_model = self.saw_model or in_backward()
         # An operation's node is made just before it runs.
         node = runtime.newest_node()
         if node not in self._places and not in_backward():
@@ -68,8 +97,28 @@ class Watcher(runtime.LightDispatchMode):
         place = self._places.get(node) or current_place()
         return place._replace(backward=True)
 
-    def _count_step(self, *args: Any) -> None:
-        self.step += 1
+    def on_output(self, module: Module, out: Any) -> None:
+        """Called when any module returns."""
+
+    def on_step(self, optimizer: Any) -> None:
+        """Called when an optimiser has changed the weights."""
+
+    def _note_call(self, module: Module, args: Any, out: Any) -> None:
+        if not torch.compiler.is_compiling() and self.is_watching:
+            self.saw_model = True
+            self.on_output(module, out)
+
+    def _count_step(self, optimizer: Any, *args: Any) -> None:
+        if self.is_watching:
+            self.on_step(optimizer)
+            self.step += 1
+
+
+def _without_compiler() -> Any:
+    """A watcher cannot see into compiled code, so that runs as written."""
+    if hasattr(torch.compiler, 'set_stance'):  # From PyTorch 2.6 on.
+        return torch.compiler.set_stance('force_eager')
+    return runtime.compiler_disabled()
 
 
 def in_backward() -> bool:
@@ -78,20 +127,6 @@ def in_backward() -> bool:
 
 def name_of(func: Overload) -> str:
     return func.overloadpacket.__name__.removesuffix('_')
-
-
-def values_of(value: Any) -> Tensor | None:
-    """The plain tensor of the numbers in `value`, if it has any."""
-    if not isinstance(value, Tensor) or value.is_meta or value.is_nested:
-        return None
-    if type(value) not in (Tensor, torch.nn.Parameter):
-        value = getattr(value, '_data', None)  # `Index` and `EdgeIndex`.
-        return values_of(value)
-    if value.layout == torch.sparse_coo:
-        return runtime.stored_values(value)
-    if value.layout in (torch.sparse_csr, torch.sparse_csc):
-        return value.values()
-    return value if value.layout == torch.strided else None
 
 
 # These leave their result unwritten.

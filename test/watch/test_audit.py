@@ -3,7 +3,7 @@ import torch
 
 import pyg_stable
 from pyg_stable.contract.measure import deterministic
-from pyg_stable.watch.operations import TABLE
+from pyg_stable.watch.operations import RELEASES, TABLE
 from torch_geometric import nn
 
 EDGES = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
@@ -15,7 +15,7 @@ class Net(torch.nn.Module):
         self.conv = nn.GATConv(64, 64)
 
     def forward(self, edges):
-        return self.conv(torch.ones(3, 64), edges).cumsum(0)
+        return self.conv(torch.ones(3, 64), edges).kthvalue(1).values
 
 
 def audit(flag, edges=EDGES):
@@ -35,9 +35,22 @@ def test_without_the_flag_the_layer_is_listed(copies):
 
 def test_with_the_flag_only_the_users_operation_is_left():
     found = audit(True)
-    assert {(e.module, e.operation.split()[0], e.problem)
-            for e in found.findings} == {('Net', 'cumsum', 'CUDA: raises')}
-    assert 'cumsum' in str(found)
+    assert {(e.module, e.operation) for e in found.findings} == {
+        ('Net', 'kthvalue')
+    }  # yapf: disable
+    assert 'raises' in str(found)
+
+
+@pytest.mark.parametrize('release, wanted', [
+    ('2.5.1', {'cumsum': 'CUDA: raises', 'median': 'CUDA: raises'}),
+    ('2.13.0+cpu', {'median': 'CUDA: raises'}),
+    ('2.17', {}),
+])  # yapf: disable
+def test_each_release_has_its_own_rows(release, wanted):
+    with deterministic(), pyg_stable.audit_determinism(
+            release=release) as found:
+        torch.ones(2, 3).cumsum(1).median(1)
+    assert {e.operation: e.problem for e in found.findings} == wanted
 
 
 def test_mps():
@@ -55,9 +68,12 @@ def test_mps():
 
 
 def test_the_table_names_real_operations(root):
-    page = (root / 'docs' / 'diagnose.md').read_text()
+    page = (root / 'docs' / 'devices.md').read_text()
     for row in TABLE:
-        assert f"`{row.names.split()[0]}`" in page
-        for name in row.names.split() * ('extensions' not in row.source):
+        names = ', '.join(f'`{name}`' for name in row.names.split())
+        outcomes = [row.with_flag(release) or 'none' for release in RELEASES]
+        cells = [names, row.condition, row.device, *outcomes]
+        assert f"| {' | '.join(cells)} |" in page
+        for name in row.names.split() * ('extensions' not in row.condition):
             assert hasattr(torch.ops.aten, name) or hasattr(
                 torch.ops.aten, f'{name}_'), name

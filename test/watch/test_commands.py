@@ -42,12 +42,53 @@ if __name__ == '__main__':
     assert result.stdout.splitlines() == [
         '1.0 4.0', '1.0 4.0', "['train.py', '--', '--nan', '-h'] 1"
     ]
-    assert result.returncode == 7 and 'No operation made' in result.stderr
+    assert result.returncode == 7 and 'No model was watched' in result.stderr
+
+
+@pytest.mark.parametrize(
+    'start', [['train.py'], ['-m', 'train'], ['-m', 'project'], ['project']])
+@pytest.mark.parametrize('hook',
+                         ['', 'sys.excepthook = lambda *_: sys.exit(5)'])
+def test_a_script_sees_what_python_shows_it(cli, tmp_path, start, hook):
+    script = f'''import sys
+print(__builtins__, __file__, __package__, __spec__ and __spec__.name,
+      type(__loader__), sys.argv, sys.path[0])
+{hook}
+raise KeyError'''
+    (tmp_path / 'project').mkdir()
+    (tmp_path / 'project' / '__main__.py').write_text(script)
+    watched = cli('run', '--nan', *start, '-m', script=script)
+    plain = subprocess.run([sys.executable, *start, '-m'], cwd=tmp_path,
+                           text=True, capture_output=True)
+    assert plain.stdout and watched.stdout == plain.stdout
+    assert watched.returncode == plain.returncode
+    assert ('KeyError' in watched.stderr) == (not hook)
+    assert 'nothing was watched' in watched.stderr
+
+
+def test_a_compiled_model_is_watched(cli):
+    result = cli(
+        'run', '--nan', 'train.py', script='''import torch
+class Root(torch.nn.Module):
+    def forward(self, x): return x.sqrt()
+torch.compile(Root(), fullgraph=True)(-torch.ones(1))
+''')
+    assert result.returncode == 1 and 'train.py:3' in result.stderr
+
+
+def test_looking_for_pytorch_first(cli):
+    result = cli(
+        'run', '--nan', 'train.py', script='''import importlib.util
+assert importlib.util.find_spec('torch')
+import torch
+torch.ones(1, requires_grad=True).neg().sqrt().backward()
+''')
+    assert result.returncode == 1 and 'train.py:4' in result.stderr
 
 
 def test_a_finding_fails_even_if_the_script_catches_it(cli):
     result = cli(
-        'run', '--nan', 'train.py', script='''import torch
+        'run', '--nan', '--strict', 'train.py', script='''import torch
 try: torch.tensor(-1.0).sqrt()
 except Exception: pass
 ''')
@@ -64,6 +105,7 @@ def test_the_scripts_own_error_is_shown(cli):
     ['run', '--nan', 'missing.py'],
     ['run', 'train.py'],
     ['run', '--nan', '--fast', 'train.py'],
+    ['run', '--mps', '--strict', 'train.py'],
     ['doctor', '--fix'],
 ])
 def test_bad_usage_gets_one_line(cli, args):

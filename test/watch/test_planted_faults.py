@@ -86,8 +86,10 @@ def test_the_recorder(plant, name, call):
 def test_the_audits(plant, name, call):
     kernel = after(lambda out: atomic(out.cumsum(0).double()).float())
     with fused_on(plant(kernel, name)), deterministic():
-        for audit, found in [(pyg_stable.audit_determinism(), 'cumsum'),
-                             (pyg_stable.audit_mps(), 'index_add')]:
+        for audit, found in [
+            (pyg_stable.audit_determinism(release='2.5'), 'cumsum'),
+            (pyg_stable.audit_mps(), 'index_add')
+        ]:
             with audit:
                 call()
             assert found in {entry.operation for entry in audit.findings}
