@@ -1,17 +1,24 @@
 """A loader whose batches depend on a seed and the epoch, and nothing else."""
 import contextlib
+import copy
+import numbers
 import random
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import IterableDataset, Subset
+from torch.utils.data import BatchSampler, IterableDataset, Subset
 
+from pyg_stable.repeatable.epochs import EpochRequests
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.data._gather import stored_graphs
 from torch_geometric.loader import DataLoader
 from torch_geometric.loader._gathering import Batches
+
+# The epoch, the index, and how often the pass has drawn that index.
+Key = tuple[int, int, int]
 
 
 class SeededLoader(DataLoader):
@@ -19,8 +26,15 @@ class SeededLoader(DataLoader):
 
     The order and the random transforms are the same for any number of
     workers, and it draws nothing from the global generators. Each pass is the
-    next epoch: call `set_epoch` to resume.
+    next epoch. To choose one, call `set_epoch` on the loader or its sampler.
     """
+    epoch: int
+    _seed: int
+    _order: '_Order'
+    _requests: EpochRequests
+    _with_workers: Any = None
+    _running: Any = staticmethod(lambda: None)  # Their pass, while it lives.
+
     def __init__(self, dataset: Any, batch_size: int = 1,
                  shuffle: bool = False, *, seed: int = 0, sampler: Any = None,
                  **kwargs: Any) -> None:
@@ -32,26 +46,86 @@ class SeededLoader(DataLoader):
                              f"with 'shuffle' or 'sampler'")
         if shuffle and sampler is not None:
             raise ValueError("Pass 'shuffle' or 'sampler', not both")
-        if not isinstance(seed, int) or seed < 0:
+        if not isinstance(seed, numbers.Integral) or seed < 0:
             raise ValueError(f"'seed' must be an integer from 0 up (got "
                              f"{seed!r})")
 
-        self.epoch = 0
-        self._order = _Order(len(dataset), shuffle, sampler, seed)
-        super().__init__(_Samples(dataset,
-                                  seed), batch_size, sampler=self._order,
+        self.epoch, self._seed = 0, int(seed)
+        self._order = _Order(len(dataset), shuffle, sampler, self._seed)
+        self._requests = EpochRequests(sampler)
+        super().__init__(dataset, batch_size,
+                         sampler=self._order if sampler is None else sampler,
                          generator=torch.Generator(), **kwargs)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if '_requests' not in state:  # From release 0.1.0.
+            order = state['_order']
+            state = dict(state, dataset=state['dataset'].dataset,
+                         _seed=order.seed,
+                         _requests=EpochRequests(order.sampler))
+            state['_requests'].take()
+            if type(order.sampler) is not range:
+                state['sampler'] = order.sampler
+        _set_unguarded(self, **state)
 
     def set_epoch(self, epoch: int) -> None:
         """Sets the epoch of the next pass."""
-        self.epoch = epoch
+        self._requests.take()
+        self.epoch = int(epoch)
 
     def __iter__(self) -> Any:
-        self._order.epoch, self.epoch = self.epoch, self.epoch + 1
-        return super().__iter__()
+        if (requested := self._requests.take()) is None:
+            self._requests.advance(self.epoch)
+        else:
+            self.epoch = requested
+        keys = self._order.keys(self.epoch)
+        self.epoch += 1
+
+        if not self.persistent_workers:
+            return DataLoader.__iter__(self._for_one_pass(keys))
+        if (running := self._running()) is not None and running.left > 0:
+            return DataLoader.__iter__(self._for_one_pass(keys))
+        if self._with_workers is None:
+            self._with_workers = self._for_one_pass([])
+        self._with_workers.sampler[:] = keys
+        running = _Pass(DataLoader.__iter__(self._with_workers))
+        self._running = weakref.ref(running)
+        return running
+
+    def _for_one_pass(self, keys: list[Any]) -> 'SeededLoader':
+        """A copy with an order of its own, so that passes can overlap."""
+        out = copy.copy(self)
+        batches = None if self.batch_size is None else BatchSampler(
+            keys, self.batch_size, self.drop_last)
+        _set_unguarded(out, dataset=_Samples(self.dataset, self._seed),
+                         sampler=keys, batch_sampler=batches)
+        return out
 
     def _batches(self) -> Batches:
         return _Batches(self.dataset, self.dataset.dataset, self.collate_fn)
+
+
+def _set_unguarded(loader: Any, **values: Any) -> None:
+    """`DataLoader` refuses a new data set or sampler once it is built."""
+    vars(loader).update(values)
+
+
+class _Pass:
+    """Tells whether the persistent workers are still in use."""
+    def __init__(self, batches: Any) -> None:
+        self._batches, self.left = batches, len(batches)
+
+    def __iter__(self) -> '_Pass':
+        return self
+
+    def __len__(self) -> int:
+        return len(self._batches)
+
+    def __next__(self) -> Any:
+        if self.left == 0:
+            raise StopIteration
+        self.left -= 1
+        return next(self._batches)
 
 
 class _Batches(Batches):
@@ -61,7 +135,6 @@ class _Batches(Batches):
 
 
 class _Order:
-    """Sends the epoch along with each index, to reach persistent workers."""
     def __init__(self, size: int, shuffle: bool, sampler: Any,
                  seed: int) -> None:
         self.sampler = range(size) if sampler is None else sampler
@@ -70,31 +143,37 @@ class _Order:
     def __len__(self) -> int:
         return len(self.sampler)
 
-    def __iter__(self) -> Iterator[tuple[int, int, int]]:
+    def __iter__(self) -> Iterator[int]:
+        """The indices of the latest pass."""
+        return (key[1] for key in self.keys(self.epoch))
+
+    def keys(self, epoch: int) -> list[Key]:
+        """The epoch goes with each index, to reach persistent workers."""
+        self.epoch = epoch
         if type(self.sampler) is range:  # It neither draws nor repeats.
             order = list(self.sampler)
             if self.shuffle:
-                seed = _seeds(0, self.seed, self.epoch)[0]
-                random.Random(seed).shuffle(order)
-            for index in order:
-                yield self.epoch, index, 1
-            return
+                random.Random(_seeds(0, self.seed, epoch)[0]).shuffle(order)
+            return [(epoch, index, 1) for index in order]
 
-        if hasattr(self.sampler, 'set_epoch'):
-            self.sampler.set_epoch(self.epoch)
         with _generators_kept():
-            _seed(0, self.seed, self.epoch)
+            _seed(0, self.seed, epoch)
             order = [int(index) for index in self.sampler]
 
-        seen: dict[int, int] = {}  # A sampler may draw an index again.
+        keys, seen = [], dict.fromkeys(order, 0)
         for index in order:
-            seen[index] = seen.get(index, 0) + 1
-            yield self.epoch, index, seen[index]
+            seen[index] += 1
+            keys.append((epoch, index, seen[index]))
+        return keys
 
 
 class _Samples:
+    """The data set as a pass and its workers see it."""
+    dataset: Any
+    seed: int
+
     def __init__(self, dataset: Any, seed: int) -> None:
-        self.dataset, self.seed = dataset, seed
+        vars(self).update(dataset=dataset, seed=seed)
 
     def __len__(self) -> int:
         return len(self.dataset)
@@ -104,7 +183,7 @@ class _Samples:
 
     def __getitems__(self, keys: list[Any]) -> list[Any]:
         if not all(isinstance(key, tuple) for key in keys):
-            return [self.dataset[key] for key in keys]  # `loader.dataset[0]`.
+            return [self.dataset[key] for key in keys]  # In `worker_init_fn`.
         if _draws_nothing(self.dataset):
             return [self.dataset[key[1]] for key in keys]
         samples = []
@@ -118,6 +197,9 @@ class _Samples:
         if name.startswith('__') or name == 'dataset':
             raise AttributeError(name)
         return getattr(self.dataset, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.dataset, name, value)
 
 
 def _draws_nothing(dataset: Any) -> bool:
