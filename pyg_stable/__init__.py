@@ -5,6 +5,7 @@ __version__ = '0.2.0'
 
 _API = {
     'check_layer': 'contract.report',
+    'check_transform': 'data_contract.report',
     'find_nan': 'watch.nan',
     'NonFiniteError': 'watch.nan',
     'audit_determinism': 'watch.audit',

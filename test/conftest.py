@@ -32,6 +32,8 @@ multiprocessing.set_forkserver_preload(['torch_geometric'])
 SLOW_TESTS = [
     (r'test_contract\[(.*any form|PAN)', 'oldest'),  # With `SparseTensor`.
     (r'contract/test_(contract|check_layer)\.py', 'newest'),
+    (r'docs/|data_contract/test_data_contract', 'oldest'),
+    (r'test_cases.*\[(nan_|run_|repeat_)', 'stock'),
     (r'maintainer/', 'oldest'),
     (r'native/test_sanitizers', 'stock'),
     (r'dropin/test_(against_stock|generated_calls)', 'stock'),

@@ -18,6 +18,7 @@ from pyg_stable.contract.measure import (
     without_tf32,
 )
 from pyg_stable.contract.subject import Pooled, Subject
+from pyg_stable.watch.audit import audit_determinism
 from torch_geometric._ops import Note, installed_backends, listen
 from torch_geometric.testing.recorder import OperationRecorder
 
@@ -94,6 +95,8 @@ def _odd_graphs(subject: Subject) -> Cases:
             'repeated edges': base.take_edges(edges.repeat(2)),
     }.items():
         yield name, partial(run, graphs)
+    if subject.takes('index'):  # What a graph without edges aggregates.
+        yield 'no elements', partial(run, maker.ordinary([0, 0]))
 
 
 def _gradients(subject: Subject) -> Cases:
@@ -137,8 +140,19 @@ def _repeatable(subject: Subject) -> Cases:
         if names := {op.name for op in recorder.operations if op.is_unordered}:
             raise Violation(f"{', '.join(sorted(names))} is atomic on a GPU")
 
+    def for_mps() -> None:  # In that release, MPS refuses the most sums.
+        layer, graphs = subject.build(), subject.graphs.ordinary()
+        with deterministic(), audit_determinism(release='2.13') as audit:
+            step(subject, layer, graphs)
+        for entry in audit.findings:
+            if 'MPS: raises' in entry.problem:
+                raise Violation(
+                    f'MPS refuses {entry.operation} under the flag')
+
     yield 'seed', seeded
     yield 'ordered operations', ordered
+    if subject.device.type == 'cpu':
+        yield 'nothing that MPS refuses', for_mps
 
 
 def _inputs_untouched(subject: Subject) -> Cases:
@@ -154,6 +168,25 @@ def _inputs_untouched(subject: Subject) -> Cases:
     yield 'eval', partial(run, False)
 
 
+def _clear_errors(subject: Subject) -> Cases:
+    def refused(row: int, is_negative: bool = False) -> None:
+        layer, graphs = subject.build(), subject.graphs.ordinary()
+        graphs.edge_index[row, 0] = -99 if is_negative else len(graphs.x)
+        try:
+            subject.run(layer, graphs)
+        except Exception as error:
+            if 'edge_index' not in str(error):
+                raise Violation(f"the error does not name 'edge_index': "
+                                f"{error}") from error
+
+    # On a GPU, such an index would end the process.
+    if subject.device.type == 'cpu' and (subject.takes('edge_index')
+                                         or subject.call is not None):
+        yield 'source out of range', partial(refused, 0)
+        yield 'target out of range', partial(refused, 1)
+        yield 'negative target', partial(refused, 1, True)
+
+
 CHECKS: dict[str, Callable[[Subject], Cases]] = {
     'precision': precision.cases,
     'own graph': _own_graph,
@@ -163,6 +196,7 @@ CHECKS: dict[str, Callable[[Subject], Cases]] = {
     'gradients': _gradients,
     'repeatable': _repeatable,
     'inputs untouched': _inputs_untouched,
+    'clear errors': _clear_errors,
 }
 
 

@@ -14,6 +14,7 @@ from pyg_stable.contract.measure import (
     deterministic,
     distance,
     require_close,
+    require_finite,
     step,
 )
 from pyg_stable.contract.subject import Subject
@@ -38,6 +39,8 @@ def cases(subject: Subject) -> Cases:
             forms['SparseTensor'] = partial(_sparse, subject, _sparse_tensor)
     for name, form in forms.items():
         yield name, partial(_same_answer, subject, form)
+    if forms:
+        yield 'built under the flag', partial(_built_under_flag, subject)
 
 
 def _sorted(row: int, graphs: Graphs) -> Graphs:
@@ -111,3 +114,15 @@ def _same_answer(subject: Subject, form: Callable[[Graphs], Graphs]) -> None:
             mode = ' with the flag' * flag + ' under autocast' * bool(autocast)
             raise Violation(
                 f'{type(error).__name__}{mode}: {error}') from error
+
+    # A layer may read its edges again for a loss of its own.
+    require_finite(step(subject, layer.train(), graphs, None, form))
+
+
+def _built_under_flag(subject: Subject) -> None:
+    """Such a layer reads the pointers of sorted edges."""
+    with deterministic():
+        layer = subject.build()
+    graphs = _sorted(1, subject.graphs.ordinary())
+    require_close(subject.output(layer, _edge_index('col', graphs)),
+                  subject.output(layer, graphs))

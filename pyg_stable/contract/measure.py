@@ -17,7 +17,7 @@ ROUNDING = 1e-4  # Of float32, after the sums and products of a small model.
 
 
 class Violation(AssertionError):
-    """A layer breaks the contract."""
+    """A layer or a transform breaks its contract."""
 
 
 def step(subject: Subject, layer: Module, graphs: Graphs,

@@ -18,7 +18,7 @@ from pyg_stable.repeatable.state import get_random_state, set_random_state
 
 @dataclass(repr=False)
 class Report:
-    """True if the layer passed. Print it to see each check."""
+    """True if all cases passed. Print it to see each check."""
     layer: str
     outcomes: dict[str, dict[str, Exception | None]]
 

@@ -83,6 +83,8 @@ for name in 'GATConv GATv2Conv TransformerConv'.split():
 for aggr in 'mean max min std'.split():
     add('GraphConv', C, C, aggr, tag=aggr)
 add('GCNConv', C, C, improved=True, tag='improved')
+for aggr in 'sum mean max'.split():
+    add('SimpleConv', aggr, 'self_loop', tag=f'{aggr} with loops')
 add('GCNConv', C, C, improved=True, tag='improved, no weights', values='',
     call=lambda m, g: m(g.x, g.edge_index))
 add('SAGEConv', C, C, normalize=True, bias=False, tag='normalize')
@@ -296,9 +298,9 @@ if WITH_TORCH_SPARSE:
         | because('it takes only a SparseTensor', 'any form'))
 else:
     skip('needs torch-sparse', 'PANPooling')
-skip('returns indices, and no features', 'graclus', 'voxel_grid',
-     'fps', 'knn', 'knn_graph', 'approx_knn', 'approx_knn_graph', 'radius',
-     'radius_graph', 'nearest')
+skip('returns indices, and no features', 'graclus', 'voxel_grid', 'fps', 'knn',
+     'knn_graph', 'approx_knn', 'approx_knn_graph', 'radius', 'radius_graph',
+     'nearest')
 skip('returns indices from faiss', 'KNNIndex', 'L2KNNIndex', 'MIPSKNNIndex',
      'ApproxL2KNNIndex', 'ApproxMIPSKNNIndex')
 
@@ -456,7 +458,8 @@ add('SignedGCN', C, C, 2,
     call=lambda m, g: m(g.x, g.edge_index, g.edge_index.flip(0)))
 add('GraphUNet', C, C, C, 2, call=lambda m, g: m(g.x, g.edge_index, g.batch),
     exempt=because('it joins all neighbours of a hub', 'precision/hub'))
-add('SchNet', C, C, 1, 5, call=schnet)
+add('SchNet', C, C, 1, 5, call=schnet, exempt=because('it finds its own edges',
+                                                      'clear errors'))
 add('DeepGCNLayer', fresh(nn.GCNConv, C, C), fresh(nn.LayerNorm, C,
                                                    mode='node'),
     fresh(torch.nn.ReLU), call=lambda m, g: m(g.x, g.edge_index))

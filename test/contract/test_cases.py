@@ -10,6 +10,7 @@ from torch_geometric.corrections import set_corrected_results
 FOLDER = Path(__file__).parents[3] / 'shared' / 'cases'
 CASES = sorted(FOLDER.glob('*.py'))
 DROP_IN = sorted(FOLDER.glob('drop-in/*.py'))
+LATER = sorted([*FOLDER.glob('data/*.py'), *FOLDER.glob('tools/*.py')])
 OPT_IN = ('basic_gnn_pair_norm_scale', 'sag_pooling_keeps_top_scores',
           'deep_gcn_layer_instance_norm')
 
@@ -36,6 +37,18 @@ def test_program_that_runs_on_stock(path, request):
     threads = torch.get_num_threads()
     try:
         runpy.run_path(str(path))
+    finally:
+        torch.set_num_threads(threads)
+        torch.use_deterministic_algorithms(False)
+
+
+@pytest.mark.skipif(not LATER, reason='needs the reports in ../shared/cases')
+@pytest.mark.parametrize('path', LATER or [Path()], ids=lambda path: path.stem)
+def test_case_that_sets_its_own_modes(path):
+    threads = torch.get_num_threads()
+    try:
+        with set_corrected_results(None):
+            runpy.run_path(str(path))
     finally:
         torch.set_num_threads(threads)
         torch.use_deterministic_algorithms(False)

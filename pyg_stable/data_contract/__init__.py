@@ -1,0 +1,1 @@
+"""The contract that transforms are held to. See docs/data-contract.md."""
