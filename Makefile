@@ -4,7 +4,7 @@ CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 
 # SETUP= picks a pinned environment: oldest, stock or newest. Without it, .venv
 # gets the PyTorch that a plain install gives, on which stock may not import.
-ifneq ($(filter bench compat compat-examples check-upstream,$(MAKECMDGOALS)),)
+ifneq ($(filter bench gpu-check compat compat-examples check-upstream,$(MAKECMDGOALS)),)
 ifeq ($(VENV)$(TORCH),)
 SETUP ?= stock
 endif
@@ -22,7 +22,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 READY := $(VENV)/.ready
 
-.PHONY: help environment install demo bench test test-oldest contract-table lint work core save check \
+.PHONY: help environment install demo bench gpu-check test test-oldest contract-table lint work core save check \
 	export-patch check-upstream compat compat-examples rebase release docs
 
 help: ## List these commands
@@ -34,14 +34,20 @@ demo: install ## Show each fault on stock and on the fork (DATA=DIR: real sets)
 bench: install ## Measure stock, the fork and peers (DATA=, DGL=, PEERS=, RELEASE=, ARGS=)
 	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(if $(PEERS),--peers $(call quote,$(PEERS))) $(if $(RELEASE),--release $(call quote,$(RELEASE))) $(ARGS)
 
+gpu-check: ## Test and measure on a GPU, and write a report (DATA=, UPSTREAM=)
+	@nvidia-smi -L 2>/dev/null | grep -q GPU || { echo 'gpu-check: this machine has no NVIDIA GPU.' >&2; exit 1; }
+	@$(MAKE) install SETUP=$(SETUP)
+	@$(BIN)/python -m benchmark.gpu_check $(if $(DATA),--data $(call quote,$(DATA))) $(if $(UPSTREAM),--upstream $(call quote,$(UPSTREAM)))
+
 test: install ## Run the tests against the built package (ARGS= for pytest)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)
 
 test-oldest: ## The same on Python 3.10 and PyTorch 2.5.1, with the extensions
 	$(MAKE) test SETUP=oldest
 
-contract-table: install ## Write docs/contract-table.md from the suite
+contract-table: install ## Write the tables of both contracts from the suite
 	$(BIN)/python test/contract/contract_table.py
+	$(BIN)/python test/data_contract/data_table.py
 
 lint: $(READY) ## Run ruff, mypy and clang-format, and compile with no warning
 	$(BIN)/ruff check .

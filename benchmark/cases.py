@@ -18,6 +18,7 @@ SYSTEMS = {
     'seeded': 'fork, `SeededLoader`',
     'reference': 'fork, reference',
     'fused': 'fork, always fused',
+    'triton': 'fork, Triton',
     'stock-flag': 'stock, deterministic',
     'flag': 'fork, deterministic',
     'stock-compiled': 'stock, compiled',
@@ -30,6 +31,7 @@ ON_PEERS = ('pyg-lib', 'cluster')
 WITHOUT_WARM_UP = ('stock', 'csr', 'stock-flag', 'reference', *ON_PEERS)
 SCALES = {f'{n / 1e6:g}M edges': n for n in (400_000, 4_000_000, 40_000_000)}
 SCALE_DEGREE = 100
+LINES = {f'{n:,} lines': n for n in (30_000, 300_000)}
 ONE_BATCH = '32 proteins, new edges'
 CLOUDS = {  # How many clouds, of how many points, in how many dimensions.
     '32 x 1,024 points, 3-D': (32, 1024, 3),
@@ -130,6 +132,17 @@ def _gpu_cases() -> Iterator[Case]:
         yield case('batches', 'graph_epoch', 'PROTEINS', layer, batch_size=128)
 
 
+def _triton_cases() -> Iterator[Case]:
+    systems = ('stock', 'stock-flag', 'fork', 'triton')
+    case = partial(Case, 'triton', systems=systems, device='cuda', seconds=0.2)
+    for layer in LAYERS:
+        yield case('layer_on_one_batch', ONE_BATCH, layer)
+        yield case('layer', 'Cora', layer)
+        yield case('layer', 'Squirrel', layer, compiles=True,
+                   systems=(*systems, 'stock-compiled'))
+        yield case('layer', 'Squirrel x10', layer)
+
+
 def _epochs(case: Callable[..., Case]) -> Iterator[Case]:
     for graph in _GRAPHS:
         for layer in ('GCNConv', 'SAGEConv', 'GATConv'):
@@ -209,8 +222,13 @@ def all_cases(has_gpu: bool) -> Iterator[Case]:
     yield from _compiled()
     yield from _sampling()
     yield from _points()
+    for reader in ('off', 'obj', 'sdf', 'tu_data', 'txt_array'):
+        for graph in LINES:
+            yield Case('readers', 'read', graph, f'read_{reader}',
+                       ('stock', 'fork'))
     if has_gpu:  # Last, since a worker cannot fork once it has used a GPU.
         yield from _gpu_cases()
+        yield from _triton_cases()
         yield from _sets('cuda')
 
 

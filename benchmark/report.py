@@ -13,6 +13,7 @@ PAGES = {
 SLOWER = {  # Each column divides the time of one system by another's.
     'fork / limit': ('fork', 'limit'),
     '`SeededLoader` / `DataLoader`': ('seeded', 'fork'),
+    'stock / Triton': ('stock', 'triton'),
 }
 RIVALS = ('stock', 'dgl', 'release', 'pyg-lib', 'cluster', 'scipy')
 TITLES = {
@@ -28,6 +29,8 @@ TITLES = {
     'points': 'Point clouds and walks',
     'work': "The rest of a user's epoch",
     'scale': 'Scale',
+    'triton': 'One layer on the Triton kernels',
+    'readers': 'Reading a file',
 }
 
 

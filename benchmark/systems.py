@@ -102,6 +102,9 @@ def load(name: str) -> System:
     if name == 'fused':
         import torch_geometric.backend
         torch_geometric.backend.use_fused_message_passing = True
+    if name == 'triton':
+        import torch_geometric.backend
+        torch_geometric.backend.kernels = 'triton'
     if name.endswith('compiled'):
         return CompiledPyG(csr=False)
     if name == 'seeded':
