@@ -141,6 +141,7 @@ def test_utf16_is_named(tmp_path, kind):
     ('A', ['1, 2', '2, 3'], 2),
     ('A', ['1, 2', '0, 1'], 2),
     ('A', ['1, 2', '2'], 2),
+    ('A', ['1, 2', '#N/A, 1'], 2),
     ('graph_indicator', ['1', str(10**15)], 2),
     ('node_attributes', ['1', '2'], 2),
     ('edge_attributes', ['1'] * 5, 4),

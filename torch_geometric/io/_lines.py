@@ -1,4 +1,5 @@
 r"""The lines of a text file, each with its number for error messages."""
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
@@ -10,6 +11,8 @@ from torch import Tensor
 
 # A byte that is not UTF-8 does no harm in a comment, and is no number.
 DECODING: dict[str, Any] = {'encoding': 'utf-8-sig', 'errors': 'replace'}
+# What a spreadsheet writes for a failed cell is no comment.
+_COMMENT = re.compile(r'#(?!N/A|DIV/0!|(?:REF|VALUE|NUM|NULL)!|NAME\?).*')
 
 
 def read_text(path: Any, opener: Callable[..., Any] = open) -> str:
@@ -51,7 +54,8 @@ class Lines:
     def without_blanks(self, comments: bool = True) -> 'Lines':
         out = self
         if comments and '#' in ''.join(self.texts):
-            out = self.saying([text.partition('#')[0] for text in self.texts])
+            out = self.saying(
+                [_COMMENT.sub('', t) if '#' in t else t for t in self.texts])
         return out.where(map(str.strip, out.texts))
 
     def at(self, index: int, problem: str) -> str:
