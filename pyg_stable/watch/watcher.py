@@ -104,7 +104,9 @@ class Watcher(runtime.LightDispatchMode):
         """Called when an optimiser has changed the weights."""
 
     def _note_call(self, module: Module, args: Any, out: Any) -> None:
-        if not torch.compiler.is_compiling() and self.is_watching:
+        # What a hook computes would become a part of the graph.
+        is_recorded = torch.compiler.is_compiling() or torch.jit.is_tracing()
+        if not is_recorded and self.is_watching:
             self.saw_model = True
             self.on_output(module, out)
 

@@ -76,6 +76,16 @@ torch.compile(Root(), fullgraph=True)(-torch.ones(1))
     assert result.returncode == 1 and 'train.py:3' in result.stderr
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, 'trace'), reason='needs tracing')
+def test_a_script_may_trace_its_model(cli):
+    result = cli(
+        'run', '--repeat', 'train.py', script='''import torch
+torch.manual_seed(0)
+torch.jit.trace(torch.nn.Linear(2, 2), torch.ones(3, 2))
+''')
+    assert result.returncode == 0 and 'The runs agree' in result.stderr
+
+
 def test_looking_for_pytorch_first(cli):
     result = cli(
         'run', '--nan', 'train.py', script='''import importlib.util
