@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Mapping
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,12 +15,16 @@ from torch_geometric.io._lines import Lines
 
 _TWO_COUNTS = re.compile(2 * r'(  \d| \d\d|\d\d\d)' + r'(?=\s|$)')
 _THREE_AXES = re.compile(3 * r'([ \d-]{4}\d\.\d{4})' + r'(?=\s)')
+_TOUCHING = {
+    _TWO_COUNTS: re.compile(r'\d\d\d\d'),
+    _THREE_AXES: re.compile(r'\.\d\d\d\d[\d-]'),
+}
 _BOND = re.compile(r'\s*\d+\s+\d+\s+\d')
 
 
 def parse_molecule(text: str, name: str,
                    elements: Mapping[str, int]) -> tuple[Tensor, ...]:
-    r"""Returns the atoms' elements and places, and bonds' ends and types."""
+    r"""Returns the atoms' elements and places, and the bonds both ways."""
     lines = Lines.of(text.rstrip().split('\n'), name)
     num_atoms, num_bonds = _counts(lines)
     atoms = _spaced(lines.block(4, num_atoms, 'atoms'), _THREE_AXES)
@@ -44,11 +49,16 @@ def parse_molecule(text: str, name: str,
                  f'expected atoms from 1 to {num_atoms}')
 
     _check_rest(lines[4 + num_atoms + num_bonds:], num_bonds)
-    return (torch.tensor(kinds, dtype=torch.long), pos,
-            torch.from_numpy(ends - 1), torch.from_numpy(types - 1).to(pos))
+    # On arrays this small, NumPy takes a fraction of PyTorch's time.
+    ends = np.concatenate([ends, ends[::-1]], axis=1) - 1
+    types = np.concatenate([types, types]) - 1
+    return (torch.from_numpy(np.array(kinds, dtype=np.int64)), pos,
+            torch.from_numpy(ends), torch.from_numpy(types).to(pos.dtype))
 
 
 def _spaced(lines: Lines, fields: re.Pattern[str]) -> Lines:
+    if not _TOUCHING[fields].search('\n'.join(lines.texts)):
+        return lines
     return lines.saying([
         ' '.join(found.groups()) + text[found.end():] if
         (found := fields.match(text)) else text for text in lines.texts
