@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 COMMAND = Path(sys.executable).with_name('pyg-stable')
 
