@@ -43,6 +43,11 @@ def test_triangles_cover_a_concave_polygon_once(tmp_path, kind, size, seed):
     assert float(found) == pytest.approx(area, rel=1e-5)
 
 
+def test_a_quad_whose_sides_cross_is_cut_from_its_first_corner(tmp_path):
+    data = read(tmp_path, ['OFF', '4 1 0', *CORNERS, '4 0 1 3 2'])
+    assert data.face.t().tolist() == [[0, 1, 3], [0, 3, 2]]
+
+
 def test_quads_alone_stay_quads(tmp_path):
     lines = [*(f'v {p} 1' for p in CORNERS), 'f 1 2 \\', ' 3 4']
     data = read(tmp_path, lines)

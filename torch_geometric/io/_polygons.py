@@ -29,7 +29,9 @@ def triangulate(corners: np.ndarray, counts: np.ndarray, lines: Lines,
                 raise lines.error(
                     faces[folded[0]], f"a concave face may have up to "
                     f"{MAX_CONCAVE_CORNERS} corners. Triangulate the mesh")
-            if size == 4:  # The other diagonal lies inside.
+            if size == 4:  # Unless its sides cross, the other diagonal fits.
+                turned = np.roll(flat[folded], 1, axis=1)
+                folded = folded[~_folds(turned - turned[:, :1])]
                 cuts[folded] = _fans(np.roll(polygons[folded], 1, axis=1))
             else:
                 for i in folded:
