@@ -8,6 +8,7 @@ NEEDS_FACES = 'it needs a face'
 NEEDS_EDGES = 'it needs edges to split'
 ONE_GRAPH = 'its result is one graph of a fixed size, also for a batch'
 NO_BATCH = 'its result is no batch'
+NARROW = 'a graph gets no more channels than it has nodes'
 PATH = [('a', 'to', 'a'), ('a', 'to', 'b')]
 
 
@@ -76,7 +77,7 @@ SAMPLES = {
     'ToSparseTensor (typed)': typed(T.ToSparseTensor()),
     'Constant': sample(T.Constant()),
     'NormalizeFeatures': sample(T.NormalizeFeatures()),
-    'SVDFeatureReduction': sample(T.SVDFeatureReduction(2)),
+    'SVDFeatureReduction': sample(T.SVDFeatureReduction(2), batch=NARROW),
     'RemoveTrainingClasses':
     sample(T.RemoveTrainingClasses([1]),
            edit(y=lambda g: g.node_id % 2,

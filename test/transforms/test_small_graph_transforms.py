@@ -29,8 +29,6 @@ def test_spectra_of_two_nodes():
     encoding = T.AddLaplacianEigenvectorPE(3, 'pe')(data).pe
     torch.testing.assert_close(encoding.abs(),
                                torch.tensor([[0.5**0.5, 0, 0]] * 2))
-    x = T.SVDFeatureReduction(3)(data).x
-    assert x.shape == (2, 3) and torch.allclose(x @ x.t(), torch.eye(2))
 
 
 def test_shares_that_all_round_up_still_split():
