@@ -98,7 +98,7 @@ class SeededLoader(DataLoader):
         batches = None if self.batch_size is None else BatchSampler(
             keys, self.batch_size, self.drop_last)
         _set_unguarded(out, dataset=_Samples(self.dataset, self._seed),
-                         sampler=keys, batch_sampler=batches)
+                       sampler=keys, batch_sampler=batches)
         return out
 
     def _batches(self) -> Batches:

@@ -91,7 +91,7 @@ class audit_determinism(_Audit):
             if not row.holds(args, kwargs) or (row.device == 'MPS'
                                                and _is_cpu_choice()):
                 continue
-            outcome = row.with_flag(self.release)
+            outcome = row.with_flag
             if not has_flag:
                 problems.append(f'{row.device}: unordered; {outcome} with the '
                                 f'flag')

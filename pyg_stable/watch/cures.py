@@ -37,7 +37,7 @@ _BY_OPERATION = {
 
 
 def likely_cure(kind: str, operation: str, dtype: torch.dtype, backward: bool,
-                is_empty: bool) -> str:
+                is_empty: bool = False) -> str:
     if kind in _BY_KIND:
         return _BY_KIND[kind]
     if kind == 'NAN' and (is_empty or operation.startswith('nll_loss')):

@@ -12,20 +12,29 @@ import torch
 
 RELEASES = ('2.5', '2.13', '2.16')
 ORDERS, RAISES, IGNORES = 'ordered', 'raises', 'unordered'
-_LETTERS = {'o': ORDERS, 'r': RAISES, 'u': IGNORES, '-': ''}
+_LETTERS = {'o': ORDERS, 'r': RAISES, 'u': IGNORES}
+SOURCE = "PyTorch's libraries"
 
 
 class Row(NamedTuple):
     names: str
     device: str
-    # A letter for what the flag does in each release. Without the flag, the
-    # operation is unordered, except where there is a dash.
-    letters: str
+    with_flag: str  # Without the flag, each one is unordered.
+    versions: tuple[str, ...]  # The releases in which this was read.
+    source: str
     condition: str = ''
     holds: Callable[[tuple, dict[str, Any]], bool] = lambda args, kwargs: True
 
-    def with_flag(self, release: str) -> str:
-        return _LETTERS[self.letters[RELEASES.index(release)]]
+
+def _rows(names: str, device: str, letters: str, *condition: Any) -> list[Row]:
+    """Takes a letter for each release. At a dash, the order is fixed."""
+    read = dict(zip(RELEASES, letters, strict=True))
+    return [
+        Row(names, device, outcome,
+            tuple(release for release in read
+                  if read[release] == letter), SOURCE, *condition)
+        for letter, outcome in _LETTERS.items() if letter in letters
+    ]
 
 
 def _is_float(args: tuple, kwargs: dict[str, Any]) -> bool:
@@ -50,38 +59,38 @@ _FLOATS = 'floating point', _is_float
 _PUTS = 'accumulating, as in the backward of `x[index]`', _accumulates
 
 TABLE = [
-    Row('index_put _index_put_impl', 'CPU', 'ooo', *_PUTS),
-    Row('scatter_add index_add', 'CUDA', 'ooo', *_FLOATS),
-    Row('scatter_reduce', 'CUDA', 'ooo', 'sum or mean',
-        _reduces('sum', 'mean')),
-    Row('scatter_reduce', 'CUDA', 'rrr', 'prod', _reduces('prod')),
-    Row('index_reduce', 'CUDA', 'rrr'),
-    Row('embedding_dense_backward', 'CUDA', '-oo'),
-    Row('_embedding_bag_backward', 'CUDA', 'rrr', "`mode='max'`",
-        lambda args, kwargs: args[8] == 2),
-    Row('mm addmm _sparse_addmm _sparse_mm_reduce_impl', 'CUDA', 'uuo',
-        'summing with a CSR matrix', _is_sparse_sum),
-    Row('_scaled_dot_product_flash_attention_for_cpu_backward', 'CUDA', 'ooo',
-        'the backward of `scaled_dot_product_attention`'),
-    Row('cumsum', 'CUDA', 'roo', *_FLOATS),
-    Row('kthvalue', 'CUDA', 'r--'),
-    Row('median nanmedian', 'CUDA', 'rr-', 'along a dimension',
-        lambda args, kwargs: len(args) > 1),
-    Row('bincount', 'CUDA', 'rrr', 'with weights',
-        lambda args, kwargs: len(args) > 1 and args[1] is not None),
-    Row('histc', 'CUDA', 'rrr', *_FLOATS),
-    Row('_ctc_loss_backward', 'CUDA', 'rro'),
-    Row('nll_loss2d_forward', 'CUDA', 'rrr', 'sum or mean',
-        lambda args, kwargs: args[3] != 0),
-    Row(
+    *_rows('index_put _index_put_impl', 'CPU', 'ooo', *_PUTS),
+    *_rows('scatter_add index_add', 'CUDA', 'ooo', *_FLOATS),
+    *_rows('scatter_reduce', 'CUDA', 'ooo', 'sum or mean',
+           _reduces('sum', 'mean')),
+    *_rows('scatter_reduce', 'CUDA', 'rrr', 'prod', _reduces('prod')),
+    *_rows('index_reduce', 'CUDA', 'rrr'),
+    *_rows('embedding_dense_backward', 'CUDA', '-oo'),
+    *_rows('_embedding_bag_backward', 'CUDA', 'rrr', "`mode='max'`",
+           lambda args, kwargs: args[8] == 2),
+    *_rows('mm addmm _sparse_addmm _sparse_mm_reduce_impl', 'CUDA', 'uuo',
+           'summing with a CSR matrix', _is_sparse_sum),
+    *_rows('_scaled_dot_product_flash_attention_for_cpu_backward', 'CUDA',
+           'ooo', 'the backward of `scaled_dot_product_attention`'),
+    *_rows('cumsum', 'CUDA', 'roo', *_FLOATS),
+    *_rows('kthvalue', 'CUDA', 'r--'),
+    *_rows('median nanmedian', 'CUDA', 'rr-', 'along a dimension',
+           lambda args, kwargs: len(args) > 1),
+    *_rows('bincount', 'CUDA', 'rrr', 'with weights',
+           lambda args, kwargs: len(args) > 1 and args[1] is not None),
+    *_rows('histc', 'CUDA', 'rrr', *_FLOATS),
+    *_rows('_ctc_loss_backward', 'CUDA', 'rro'),
+    *_rows('nll_loss2d_forward', 'CUDA', 'rrr', 'sum or mean',
+           lambda args, kwargs: args[3] != 0),
+    *_rows(
         'convolution_backward upsample_bilinear2d_backward '
         'replication_pad1d_backward replication_pad2d_backward '
         'replication_pad3d_backward', 'CUDA', 'ooo'),
-    Row(
+    *_rows(
         'max_pool3d_with_indices_backward reflection_pad2d_backward '
         'upsample_trilinear3d_backward', 'CUDA', 'roo'),
-    Row('upsample_bicubic2d_backward', 'CUDA', 'rro'),
-    Row(
+    *_rows('upsample_bicubic2d_backward', 'CUDA', 'rro'),
+    *_rows(
         'put max_unpool2d max_unpool3d avg_pool3d_backward '
         '_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward '
         'adaptive_max_pool2d_backward fractional_max_pool2d_backward '
@@ -90,23 +99,24 @@ TABLE = [
         'grid_sampler_3d_backward upsample_linear1d_backward '
         '_upsample_bilinear2d_aa_backward _upsample_bicubic2d_aa_backward',
         'CUDA', 'rrr'),
-    Row('scatter_mul scatter_min scatter_max spline_weighting', 'CUDA', 'uuu',
-        'of the extensions'),
-    Row('scatter_add', 'MPS', 'uro', *_FLOATS),
-    Row('scatter_reduce', 'MPS', '-ro', 'sum, mean or prod',
-        _reduces('sum', 'mean', 'prod')),
-    Row('index_reduce', 'MPS', '-ro', *_FLOATS),
-    Row('index_add', 'MPS', 'urr', *_FLOATS),
-    Row('index_put _index_put_impl', 'MPS', 'urr', *_PUTS),
-    Row('embedding_dense_backward', 'MPS', 'uur'),
-    Row('_embedding_bag_backward _embedding_bag_per_sample_weights_backward',
+    *_rows('scatter_mul scatter_min scatter_max spline_weighting', 'CUDA',
+           'uuu', 'of the extensions'),
+    *_rows('scatter_add', 'MPS', 'uro', *_FLOATS),
+    *_rows('scatter_reduce', 'MPS', '-ro', 'sum, mean or prod',
+           _reduces('sum', 'mean', 'prod')),
+    *_rows('index_reduce', 'MPS', '-ro', *_FLOATS),
+    *_rows('index_add', 'MPS', 'urr', *_FLOATS),
+    *_rows('index_put _index_put_impl', 'MPS', 'urr', *_PUTS),
+    *_rows('embedding_dense_backward', 'MPS', 'uur'),
+    *_rows(
+        '_embedding_bag_backward _embedding_bag_per_sample_weights_backward',
         'MPS', '-ur'),
-    Row(
+    *_rows(
         'max_pool3d_with_indices_backward avg_pool3d_backward '
         'grid_sampler_2d_backward grid_sampler_3d_backward '
         'upsample_bicubic2d_backward upsample_trilinear3d_backward', 'MPS',
         '--o'),
-    Row('kthvalue', 'MPS', '-rr'),
+    *_rows('kthvalue', 'MPS', '-rr'),
 ]
 
 
@@ -116,10 +126,11 @@ def nearest_release(version: str = torch.__version__) -> str:
 
 
 @functools.cache
-def rows_for(name: str, release: str) -> list[Row]:
+def rows_for(name: str, release: str | None = None) -> list[Row]:
+    release = release or nearest_release()
     return [
         row for row in TABLE
-        if name in row.names.split() and row.with_flag(release)
+        if name in row.names.split() and release in row.versions
     ]
 
 

@@ -11,6 +11,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from pyg_stable.watch.place import Place, current_place
 from pyg_stable.watch.runtime import runtime
+from pyg_stable.watch.values import values_of as values_of  # As in 0.1.0.
 
 Overload = runtime.Overload
 leaves, written = runtime.leaves, runtime.written

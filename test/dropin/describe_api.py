@@ -38,7 +38,8 @@ def names(module, with_imported):
         is_own = home == module.__name__ or hasattr(module, '__path__')
         if name.startswith('_') or inspect.ismodule(value):
             continue
-        if not is_own and not (with_imported and inspect.isfunction(value)):
+        is_code = inspect.isfunction(value) or inspect.isclass(value)
+        if not is_own and not (with_imported and is_code):
             continue
         yield name, signature(value) if callable(value) else []
         if inspect.isclass(value) and home == module.__name__:

@@ -71,7 +71,12 @@ def test_the_table_names_real_operations(root):
     page = (root / 'docs' / 'devices.md').read_text()
     for row in TABLE:
         names = ', '.join(f'`{name}`' for name in row.names.split())
-        outcomes = [row.with_flag(release) or 'none' for release in RELEASES]
+        read = {
+            release: other.with_flag
+            for other in TABLE for release in other.versions
+            if other[:2] == row[:2] and other.condition == row.condition
+        }
+        outcomes = [read.get(release, 'none') for release in RELEASES]
         cells = [names, row.condition, row.device, *outcomes]
         assert f"| {' | '.join(cells)} |" in page
         for name in row.names.split() * ('extensions' not in row.condition):
