@@ -40,3 +40,13 @@ def test_it_warns_once_and_the_mode_stock_undoes_it(monkeypatch, recwarn):
         assert len(recwarn) == 0
         T.Center()(T.Center()(batch()))
     assert ['one by one' in str(w.message) for w in recwarn] == [True]
+
+
+def test_graphs_with_one_smallest_value_are_normalized_at_once(monkeypatch):
+    def normalized(*rows):
+        graphs = [Data(x=torch.tensor([row])) for row in rows]
+        return T.NormalizeFeatures()(Batch.from_data_list(graphs)).x.tolist()
+
+    assert normalized([0., 2.], [1., 5.]) == [[0, 1], [0, 1]]
+    monkeypatch.delattr(Batch, 'to_data_list')
+    assert normalized([0., 2.], [4., 0.]) == [[0, 1], [1, 0]]

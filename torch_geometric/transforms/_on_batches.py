@@ -2,6 +2,7 @@ r"""Applies a transform to a :class:`Batch`, and keeps the batch in order."""
 import copy
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from torch_geometric import corrections
@@ -22,11 +23,35 @@ def scales_by_largest(transform: Any) -> bool:
     return transform.norm and transform.max is None
 
 
+def differ_in_smallest(batch: Any, attrs: list[str]) -> bool:
+    r"""Whether the graphs have other smallest values in :obj:`attrs`."""
+    for store in batch.stores:
+        for key, value in store.items(*attrs):
+            graphs = graph_of_nodes(store)
+            if (graphs is None or key != 'x' or value.layout != torch.strided
+                    or value.dim() < 2 or len(value) != len(graphs)
+                    or batch.__cat_dim__(key, value, store) != 0):
+                return True
+            if value.numel() == 0:
+                continue
+            least = value.flatten(1).amin(1)
+            with_least = graphs[least == least.min()]
+            if len(with_least.unique()) < len(graphs.unique()):
+                return True
+    return False
+
+
+def _would_mix(transform: Any, batch: Any) -> bool:
+    mixes = transform._mixes_graphs
+    return mixes(batch) if callable(mixes) else mixes
+
+
 def transform_batch(transform: Any, batch: Any) -> Any:
     if not is_collated(batch):
         return transform.forward(copy.copy(batch))
     mode = corrections._result_mode()
-    if transform._mixes_graphs and batch.num_graphs > 1 and mode != 'stock':
+    if batch.num_graphs > 1 and mode != 'stock' and _would_mix(
+            transform, batch):
         if _OWN_GRAPH.is_due(mode):
             _OWN_GRAPH.report()
         return graph_by_graph(batch, transform.forward)
