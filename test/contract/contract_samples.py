@@ -65,6 +65,7 @@ DENSE = because('its cost is quadratic in the size of a graph', HUGE,
 SEQUENTIAL = because('it takes one step for each element', HUGE)
 IN_TORCH_SPARSE = because('torch-sparse indexes its values by itself',
                           'repeatable/ordered operations',
+                          'repeatable/nothing that MPS refuses',
                           'precision/wide sums')
 SPARSE = ('any form/COO', 'any form/CSR', 'any form/SparseTensor')
 DEGREES = torch.tensor([1, 3, 5, 2])
@@ -295,7 +296,7 @@ def pan(layer, g):
 if WITH_TORCH_SPARSE:
     add(
         'PANPooling', C, call=pan, exempt=IN_TORCH_SPARSE
-        | because('it takes only a SparseTensor', 'any form'))
+        | because('it takes only a SparseTensor', 'any form', 'clear errors'))
 else:
     skip('needs torch-sparse', 'PANPooling')
 skip('returns indices, and no features', 'graclus', 'voxel_grid', 'fps', 'knn',

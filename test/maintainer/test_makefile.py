@@ -7,7 +7,9 @@ import pytest
 
 MAKEFILE = Path(__file__).parents[2] / 'Makefile'
 TARGETS = re.findall(r'^([a-z-]+):.*## ', MAKEFILE.read_text(), re.MULTILINE)
-NEED_STOCK = {'bench', 'check-upstream', 'compat', 'compat-examples'}
+NEED_STOCK = {
+    'bench', 'gpu-check', 'check-upstream', 'compat', 'compat-examples'
+}
 
 
 def environments(*args):

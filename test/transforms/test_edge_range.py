@@ -24,3 +24,8 @@ def test_each_end_is_held_to_its_own_node_type():
     data['a', 'b'].edge_index = torch.tensor([[0], [2]])
     adj_t = ToSparseTensor()(data)['a', 'b'].adj_t
     assert adj_t.to_dense().tolist() == [[0], [0], [1]]
+
+
+def test_an_int32_index_makes_the_same_matrix():
+    data = Data(edge_index=torch.tensor([[0], [1]]).int(), num_nodes=2)
+    assert ToSparseTensor()(data).adj_t.to_dense().tolist() == [[0, 0], [1, 0]]

@@ -14,7 +14,12 @@ from torch_geometric._runtime import is_eager
 
 
 def count_loops(source: Groups, target: Groups, adds_loops: bool) -> int:
-    return torch.sym_min(source.size, target.size) if adds_loops else 0
+    if not adds_loops:
+        return 0
+    sizes = (source.size, target.size)
+    if isinstance(sizes[0], int) and isinstance(sizes[1], int):
+        return min(*sizes)  # PyTorch 2.5 cannot compile `sym_min`.
+    return torch.sym_min(*sizes)
 
 
 def count_slots(source: Groups, target: Groups, adds_loops: bool) -> int:

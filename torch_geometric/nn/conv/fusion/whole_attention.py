@@ -95,7 +95,7 @@ def transformer_step(layer: 'conv.TransformerConv', cls: type, query: Tensor,
     inputs = Attention(_own(value, layer.lin_value), _own(key, layer.lin_key),
                        _own(query, layer.lin_query), None, edge_attr, weight,
                        _keep(layer, edges, value,
-                             False), 'dot', 1 / math.sqrt(layer.out_channels),
+                             False), 'dot', layer.out_channels**-0.5,
                        False, not isinstance(returns_weights, bool))
     out, weights = _ops.sum_by_attention(edges, inputs)
     note_fused(layer, 'message')
