@@ -14,11 +14,12 @@ def rows_of_sum_one(value: Tensor) -> Tensor:
     return value / total.where(total > 0, 1)
 
 
-def warn_of_other_sums(built_with: bool | None, value: Tensor) -> None:
-    if not corrections._is_due(built_with, _FAULT):
+def warn_of_other_sums(built_with: bool | None, least: Tensor,
+                       total: Tensor) -> None:
+    r""":obj:`total` sums each row, from which :obj:`least` was taken."""
+    # This runs for each sample, so most must leave after one look.
+    if (not corrections._is_due(built_with, _FAULT)
+            or total.min().item() >= 0.999):
         return
-    # This runs for each sample, so it makes no copy of the features.
-    least = value.min()
-    total = value.sum(dim=-1) - least * value.size(-1)
     if ((total < 0.999) & ((total > 1e-6) | (least > 0))).any():
         corrections._warn(built_with, _FAULT)

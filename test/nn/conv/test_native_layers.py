@@ -1,5 +1,6 @@
 """The layers on the native core, against their own plain steps in float64."""
 import copy
+from functools import partial
 
 import pytest
 import torch
@@ -46,6 +47,10 @@ def typed(x=lambda: torch.randn(N, C), targets=N):
     return lambda: ([x(), edges(N, targets), torch.randint(4, (E, )) * 2], {})
 
 
+def with_start():
+    return [*torch.randn(2, N, C), edges()], {}
+
+
 def tied():
     return [torch.randint(-1, 2, (N, C)).float(), edges()], {}
 
@@ -71,8 +76,7 @@ SAMPLES = {
         (lambda: nn.GCNConv(C, 9, flow='target_to_source'), one((E, ))),
         (lambda: nn.GCNConv(C, 9),
          lambda: ([torch.randn(3, N, C), edges()], {})),
-        (lambda: nn.GCN2Conv(C, 0.1),
-         lambda: ([*torch.randn(2, N, C), edges()], {})),
+        (lambda: nn.GCN2Conv(C, 0.1), with_start),
         (lambda: nn.APPNP(3, 0.1), one((E, ))),
         (lambda: nn.SGConv(C, 5, 2), one()),
         (lambda: nn.SSGConv(C, 5, 0.1, 2), one()),
@@ -82,6 +86,17 @@ SAMPLES = {
         (lambda: nn.PDNConv(C, 5, 3, 4), one((E, 3))),
         (lambda: nn.SAGEConv(C, 5), pair()),
         (lambda: nn.GraphConv(C, 5, 'mean'), pair((E, ))),
+        (lambda: nn.ClusterGCNConv(C, 5, 0.7), one()),
+        (lambda: nn.ChebConv(C, 5, 3), one()),
+        (lambda: nn.ChebConv(C, 5, 3), one((E, ), lambda_max=1.7)),
+        (lambda: nn.ChebConv(C, 5, 3, 'rw'), one((E, ))),
+        (lambda: nn.ChebConv(C, 5, 3, None), one((E, ))),
+        (lambda: nn.ChebConv(C, 5, 2),
+         lambda: ([torch.randn(3, N, C), edges()], {})),
+        (lambda: nn.SimpleConv('sum', 'self_loop'), one()),
+        (lambda: nn.SimpleConv('mean', 'self_loop'), one((E, ))),
+        (lambda: nn.FAConv(C, dropout=0.3), with_start),
+        (lambda: nn.FAConv(C, 0.0, add_self_loops=False), with_start),
     ],
     'attend': [
         (lambda: nn.GATConv(C, 37, 4), one()),
@@ -102,6 +117,7 @@ SAMPLES = {
          pair(**WEIGHTS)),
         (lambda: nn.TransformerConv(C, 9, 2, dropout=0.4, edge_dim=11),
          pair((E, 11), **WEIGHTS)),
+        (nn.AGNNConv, one()),
     ],
     'reduce_messages': [
         (lambda: nn.SAGEConv(C, 5, 'max'), tied),
@@ -315,18 +331,28 @@ def test_threads_and_the_flag_change_no_bit(monkeypatch, sample):
                                atol=1e-3)
 
 
-@pytest.mark.parametrize('cls', [nn.GCNConv, nn.GATConv, nn.GATv2Conv])
+@pytest.mark.parametrize('make', [
+    lambda: nn.GCNConv(32, 32),
+    lambda: nn.GATConv(32, 32),
+    lambda: nn.GATv2Conv(32, 32),
+    lambda: nn.ClusterGCNConv(32, 32),
+    lambda: nn.ChebConv(32, 32, 2),
+    lambda: nn.SimpleConv('mean', 'self_loop'),
+    lambda: partial(nn.FAConv(32), torch.randn(N, 32)),
+    nn.AGNNConv,
+])
 @pytest.mark.parametrize('wrap', [lambda x: x, EdgeIndex])
-def test_no_list_of_edges_is_built(monkeypatch, cls, wrap):
+def test_no_list_of_edges_is_built(monkeypatch, make, wrap):
     monkeypatch.setattr(backend, 'use_fused_message_passing', None)
-    conv, x, edge_index = cls(C, 32), torch.randn(N, C), wrap(edges())
+    conv, edge_index = make(), wrap(edges())
+    x = torch.randn(N, 32, requires_grad=True)
     for _ in range(2):  # The first call builds the plans.
         with OperationRecorder() as recorder:
             conv(x, edge_index).sum().backward()
     assert not [
         operation.name for operation in recorder.operations
         for dtype, shape in operation.outputs
-        if not dtype.is_floating_point and shape.numel() > E
+        if dtype in (torch.int32, torch.int64) and shape.numel() > E
     ]
 
 

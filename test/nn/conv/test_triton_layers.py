@@ -23,6 +23,8 @@ LAYERS = {
     'SAGE': lambda: nn.SAGEConv(IN, 2),
     'GIN': lambda: nn.GINConv(torch.nn.Linear(IN, 2)),
     'weighted extremes': lambda: nn.SimpleConv(['max', 'min', 'mean', 'sum']),
+    'weighted Cheb': lambda: nn.ChebConv(IN, 2, 2),
+    'AGNN': nn.AGNNConv,
     'GAT': lambda: nn.GATConv(IN, 6, heads=2),
     'GATv2': lambda: nn.GATv2Conv(IN, 70, heads=2, add_self_loops=False),
     'Transformer': lambda: nn.TransformerConv(IN, 1),

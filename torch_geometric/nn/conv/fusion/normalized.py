@@ -43,26 +43,38 @@ class Normalized(Prepared):
         return out if dim == 0 else out.movedim(0, dim)
 
 
+def square_edges(layer: MessagePassing, cls: type, x: Any, edge_index: Any,
+                 edge_weight: Tensor | None, *others: Tensor) -> Edges | None:
+    r"""Calls :func:`whole_edges` for the nodes of :obj:`x` at both ends."""
+    if (not isinstance(x, Tensor) or x.dim() < 2
+            or layer.node_dim % x.dim() != x.dim() - 2
+            or not (edge_weight is None or isinstance(edge_weight, Tensor))):
+        return None
+    size = x.size(layer.node_dim)
+    channels = getattr(layer, 'out_channels', x.size(-1))
+    edges = whole_edges(layer, cls, edge_index, (size, size), channels,
+                        [x, edge_weight, *others])
+    if edges is None or edge_weight is None:
+        return edges
+    fits = edge_weight.dim() == 1 and holds_for_these_sizes(
+        edge_weight.size(0) == edges.num_edges)
+    return edges if fits else None
+
+
 def normalize_later(layer: MessagePassing, cls: type, x: Any, edge_index: Any,
                     edge_weight: Tensor | None, adds_loops: bool,
                     improved: bool = False) -> tuple[Any, Tensor | None]:
     r"""Returns what :meth:`propagate` takes for the result of
     :func:`gcn_norm`, or else the edges and weights as they are.
     """
-    if (not isinstance(x, Tensor) or x.dim() < 2
-            or layer.node_dim % x.dim() != x.dim() - 2
-            or layer.aggr not in ('add', 'sum')):
+    if layer.aggr not in ('add', 'sum'):
         return edge_index, edge_weight
-    size = x.size(layer.node_dim)
     check_edges(edge_index, edge_weight, 'edge_weight', integer=True)
-    channels = getattr(layer, 'out_channels', x.size(-1))
-    edges = whole_edges(layer, cls, edge_index, (size, size), channels,
-                        [x, edge_weight])
-    if edges is None or not (edge_weight is None or
-                             (edge_weight.dim() == 1 and holds_for_these_sizes(
-                                 edge_weight.size(0) == edges.num_edges))):
+    edges = square_edges(layer, cls, x, edge_index, edge_weight)
+    if edges is None:
         return edge_index, edge_weight
 
+    size = edges.num_targets
     dtype = x.dtype if edge_weight is None else edge_weight.dtype
     loop_weight = 2.0 if improved else 1.0
     if adds_loops and improved:
