@@ -31,6 +31,15 @@ def test_each_name_signature_and_seeded_parameter_stays(tmp_path):
     assert fork['states'] == stock['states']
 
 
+def test_what_stock_scripts_the_fork_scripts(tmp_path):
+    for side in (STOCK, FORK):
+        run(side, 'script_layers.py', side, cwd=tmp_path)
+    stock, fork = (set(json.loads((tmp_path / side).read_text()))
+                   for side in (STOCK, FORK))
+    assert len(stock) > 60
+    assert stock - fork == set()
+
+
 @pytest.mark.parametrize('writer, reader', [(STOCK, FORK), (FORK, STOCK)])
 def test_what_one_stores_the_other_opens(tmp_path, writer, reader):
     run(writer, 'stored_objects.py', 'save', tmp_path, cwd=tmp_path)

@@ -1,0 +1,42 @@
+"""Writes the names of the public modules that this PyG can script."""
+import inspect
+import json
+import sys
+import warnings
+
+import torch
+
+from torch_geometric import nn
+
+
+def build(cls):
+    """A required argument is 2, unless its name asks for something else."""
+    network = torch.nn.Linear(2, 2)
+    special = dict(nn=network, gate_nn=network, conv=None, alpha=0.5,
+                   mode='cat', aggrs=['sum'], aggregators=['sum'],
+                   scalers=['identity'], deg=torch.ones(3), first_aggr=True)
+    return cls(
+        **{
+            name: special.get(name, 2)
+            for name, parameter in inspect.signature(cls).parameters.items()
+            if parameter.default is parameter.empty
+            and parameter.kind is parameter.POSITIONAL_OR_KEYWORD
+        })
+
+
+def is_scriptable(cls):
+    try:
+        torch.jit.script(build(cls))
+    except Exception:
+        return False
+    return True
+
+
+if __name__ == '__main__':
+    warnings.simplefilter('ignore')
+    names = [
+        name for name, cls in vars(nn).items() if inspect.isclass(cls)
+        and issubclass(cls, torch.nn.Module) and is_scriptable(cls)
+    ]
+    with open(sys.argv[1], 'w') as file:
+        json.dump(names, file)
