@@ -80,10 +80,10 @@ def test_two_hops_keep_the_features_of_unsorted_edges():
 
 
 def test_new_edges_drop_what_described_the_old_ones_but_not_their_copy():
-    data = graph(pos=torch.eye(3), edge_weight=torch.ones(4))
-    assert 'edge_weight' not in T.RadiusGraph(2)(data)
+    data = graph(face=torch.arange(3).view(3, 1), edge_weight=torch.ones(4))
+    assert 'edge_weight' not in T.FaceToEdge()(data)
     data.bond_index, data.order = EDGES, torch.arange(4)
-    out = T.RadiusGraph(2)(data)
+    out = T.FaceToEdge()(data)
     assert out.bond_index is EDGES and out.order is data.order
 
 

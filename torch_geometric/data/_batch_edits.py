@@ -150,13 +150,18 @@ def _followed_levels(store: Any) -> dict[str, str]:
     return {key: found[key] for key in keys if key in found}
 
 
+def _is_sequence(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, (list, tuple))
+
+
 def _per_graph_lists(store: Any) -> Iterator[tuple[str, str]]:
     r"""Finds the lists that have an entry for each node or edge of a graph."""
     size = store._parent().num_graphs
     for key, value in store.items():
-        if not (isinstance(value, list) and len(value) == size > 0 and all(
-                isinstance(x, (list, tuple)) or
-            (isinstance(x, np.ndarray) and x.ndim > 0) for x in value)):
+        if not (isinstance(value, list) and len(value) == size > 0
+                and all(map(_is_sequence, value))):
             continue
         order = (EDGE, NODE) if is_named_for_edges(key) else (NODE, EDGE)
         for level in order:
