@@ -84,8 +84,11 @@ def test_a_cloud_of_one_point_is_sampled_too():
     assert out.pos.equal(POS[:1].expand(3, 3)) and out.y.tolist() == [4]
 
 
-def test_a_grid_merges_the_corners_of_faces():
+def test_a_grid_merges_the_corners_of_faces(monkeypatch):
     pos = torch.tensor([[0., 0], [0.1, 0], [1.5, 0], [0, 1.5]])
+    # Finding the cells may need an extension.
+    monkeypatch.setattr('torch_geometric.nn.voxel_grid',
+                        lambda *_: torch.tensor([0, 0, 1, 2]))
     face = torch.tensor([[0, 1, 2], [1, 2, 3]]).t()
     out = T.GridSampling(1.0)(Data(pos=pos, face=face, num_nodes=4))
     assert (out.num_nodes, out.face.t().tolist()) == (3, [[0, 1, 2]])

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from torch_geometric import EdgeIndex
 from torch_geometric.utils import _draws, negative_sampling
 from torch_geometric.utils._negative_sampling import sample
 
@@ -68,44 +67,6 @@ def test_is_among(dtype, size):
     known = set(members.tolist())
     found = _draws.is_among(values, members.to(dtype))
     assert found.tolist() == [value in known for value in values.tolist()]
-
-
-def first_negatives(pairs, edges, reverses, count):
-    free = 1 - len(edges) / len(pairs)
-    found, taken = [], {*edges, *reverses}
-    for _ in range(3):
-        drawn = random.sample(pairs, int(1.1 * count / free))
-        found += [pair for pair in drawn if pair not in taken]
-        taken.update(drawn)
-        if len(found) >= count:
-            break
-    return list(zip(*found[:count], strict=True))
-
-
-@pytest.mark.parametrize('kind', ['directed', 'undirected', 'bipartite'])
-@pytest.mark.parametrize('form', [torch.Tensor.int, torch.clone, EdgeIndex])
-def test_a_seed_keeps_its_pairs(kind, form):
-    torch.manual_seed(0)
-    edge_index = torch.randint(250, (2, 3000))
-
-    def is_pair(i, j):
-        return i < j if kind == 'undirected' else kind == 'bipartite' or i != j
-
-    pairs = [(i, j) for i in range(250) for j in range(250) if is_pair(i, j)]
-    edges = [(i, j) for i, j in edge_index.t().tolist() if is_pair(i, j)]
-    reverses = zip(*edge_index.flip(0).tolist(), strict=True)
-    (rows, cols), state = outcome(first_negatives, pairs, edges,
-                                  reverses if kind == 'undirected' else [],
-                                  1500 if kind == 'undirected' else 3000)
-    if kind == 'undirected':
-        rows, cols = rows + cols, cols + rows
-
-    given = form(edge_index)
-    found = outcome(negative_sampling, given,
-                    (250, 250) if kind == 'bipartite' else 250,
-                    force_undirected=kind == 'undirected')
-    assert found == ([rows, cols], state)
-    assert given.tolist() == edge_index.tolist()
 
 
 @pytest.mark.filterwarnings('ignore')

@@ -1,6 +1,8 @@
 import collections
 import itertools
+import random
 
+import numpy as np
 import pytest
 import torch
 
@@ -84,3 +86,47 @@ def test_the_old_split_knows_edges_in_either_direction():
 def test_no_added_edges_are_indices():
     edges = torch.tensor([[0], [1]])
     assert add_random_edge(edges, training=False)[1].dtype == torch.long
+
+
+def outcome(function, *args, **kwargs):
+    random.seed(3)
+    random.gauss(0, 1)  # It leaves a second value in the state.
+    return np.asarray(function(*args, **kwargs)).tolist(), random.getstate()
+
+
+def first_negatives(every, edges, reverses, count):
+    free = 1 - len(edges) / len(every)
+    found, taken = [], {*edges, *reverses}
+    for _ in range(3):
+        drawn = random.sample(every, int(1.1 * count / free))
+        found += [pair for pair in drawn if pair not in taken]
+        taken.update(drawn)
+        if len(found) >= count:
+            break
+    return list(zip(*found[:count], strict=True))
+
+
+@pytest.mark.parametrize('kind', ['directed', 'undirected', 'bipartite'])
+@pytest.mark.parametrize('form', [torch.Tensor.int, torch.clone, EdgeIndex])
+def test_a_seed_keeps_its_pairs(kind, form):
+    torch.manual_seed(0)
+    edge_index = torch.randint(250, (2, 3000))
+
+    def is_pair(i, j):
+        return i < j if kind == 'undirected' else kind == 'bipartite' or i != j
+
+    every = [(i, j) for i in range(250) for j in range(250) if is_pair(i, j)]
+    edges = [(i, j) for i, j in edge_index.t().tolist() if is_pair(i, j)]
+    reverses = zip(*edge_index.flip(0).tolist(), strict=True)
+    (rows, cols), state = outcome(first_negatives, every, edges,
+                                  reverses if kind == 'undirected' else [],
+                                  1500 if kind == 'undirected' else 3000)
+    if kind == 'undirected':
+        rows, cols = rows + cols, cols + rows
+
+    given = form(edge_index)
+    found = outcome(negative_sampling, given,
+                    (250, 250) if kind == 'bipartite' else 250,
+                    force_undirected=kind == 'undirected')
+    assert found == ([rows, cols], state)
+    assert given.tolist() == edge_index.tolist()

@@ -156,8 +156,7 @@ def _degrees(edges: Edges, dtype: torch.dtype, adds_loops: bool) -> Tensor:
 
 
 def _edges(layer: Any, cls: type, x: Tensor, edge_index: Any,
-           edge_weight: Tensor | None = None,
-           *others: Tensor) -> Edges | None:
+           edge_weight: Tensor | None = None, *others: Tensor) -> Edges | None:
     if layer.flow != 'source_to_target' or layer.aggr not in ('add', 'sum'):
         return None
     return square_edges(layer, cls, x, edge_index, edge_weight, *others)

@@ -34,10 +34,9 @@ def gat_layer(layer: 'conv.GATConv', cls: type, x_j: Tensor,
               x_i: Tensor | None, res: Tensor | None, edge_index: Any,
               edge_attr: Tensor | None, size: Any,
               returns_weights: Any) -> Any:
-    if x_i is None or (
-            size is not None and
-        (isinstance(size, Tensor)
-         or not (size[0] == x_j.size(0) and size[1] == x_i.size(0)))):
+    if x_i is None or isinstance(size, Tensor):
+        return None
+    if size is not None and (size[0] != x_j.size(0) or size[1] != x_i.size(0)):
         return None
     tensors = [x_j, x_i, layer.att_src, layer.att_dst]
     edges = _edges(layer, cls, 'ends', tensors, edge_index, edge_attr)
@@ -92,11 +91,11 @@ def transformer_step(layer: 'conv.TransformerConv', cls: type, query: Tensor,
         return None
 
     edge_attr, weight = _edge_term(layer, _as_matrix(edge_attr))
+    keep = _keep(layer, edges, value, False)
     inputs = Attention(_own(value, layer.lin_value), _own(key, layer.lin_key),
                        _own(query, layer.lin_query), None, edge_attr, weight,
-                       _keep(layer, edges, value,
-                             False), 'dot', layer.out_channels**-0.5,
-                       False, not isinstance(returns_weights, bool))
+                       keep, 'dot', layer.out_channels**-0.5, False,
+                       not isinstance(returns_weights, bool))
     out, weights = _ops.sum_by_attention(edges, inputs)
     note_fused(layer, 'message')
     if isinstance(returns_weights, bool):
