@@ -1,5 +1,4 @@
 """Each task sets itself up, then yields the steps that are timed."""
-import contextlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -118,9 +117,6 @@ def _set_module(name: str, channels: int) -> Module:
         return nn.GraphMultisetTransformer(channels, k=10, heads=4)
     if name == 'SetTransformer':
         return nn.SetTransformerAggregation(channels)
-    with contextlib.suppress(ImportError):  # Stock has no such switch.
-        from torch_geometric.corrections import set_corrected_results
-        set_corrected_results(True)
     return nn.LSTMAggregation(channels, channels)
 
 

@@ -1,7 +1,7 @@
 """A maintained fork of PyTorch Geometric. Import it as `torch_geometric`."""
 # Every interpreter imports this at start-up, so it must stay empty of imports.
 
-__version__ = '0.2.0'
+__version__ = '0.3.0'
 
 _API = {
     'check_layer': 'contract.report',

@@ -123,3 +123,26 @@ def test_product_of_repeated_edges(order, seed):
     index, value = edges.matmul(edges)
     assert index.to_dense(value).equal(dense @ dense)
     assert index.size(1) == (dense @ dense).count_nonzero()
+
+
+WRITES = {
+    'base': lambda plain, edges, view: edges.__setitem__((0, 1), 0),
+    'row': lambda plain, edges, view: edges[0][1:2].zero_(),
+    'shift': lambda plain, edges, view: edges[0, 1:].sub_(1),
+    'plain': lambda plain, edges, view: plain.__setitem__((0, 1), 0),
+    'unwrapped': lambda plain, edges, view: view.as_tensor()[0].zero_(),
+}
+
+
+@pytest.mark.parametrize('write', WRITES)
+def test_each_alias_follows_a_write(write):
+    plain = torch.tensor([[0, 1, 2], [1, 2, 0]])
+    edges = EdgeIndex(plain, sparse_size=(3, 3), sort_order='row')
+    view, row = edges.fill_cache_()[:, :2].fill_cache_(), edges[0]
+    WRITES[write](plain, edges, view)
+
+    x = torch.tensor([[1.0], [10], [100]])
+    for alias in (view, edges):
+        source, target = alias.as_tensor()
+        assert alias.matmul(x).equal((x * 0).index_add(0, source, x[target]))
+    assert row.get_indptr().diff().equal(plain[0].bincount(minlength=3))

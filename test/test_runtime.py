@@ -377,7 +377,9 @@ def test_compiler_disabled():
         assert compiled(torch.zeros(())) == 0
 
 
-def test_viewed_tensor():
-    x = torch.ones(2, 2)
-    assert runtime.viewed_tensor(x[0][1:]) is x
-    assert runtime.viewed_tensor(x) is None
+def test_counted_view():
+    x, keys = torch.zeros(3), torch._C.DispatchKey
+    with torch._C._SetExcludeDispatchKeyGuard(keys.ADInplaceOrView, True):
+        view = runtime.counted_view(x, x[1::2])
+    view.add_(1)
+    assert runtime.count_edits(x) == 1 and x.tolist() == [0, 1, 0]

@@ -7,7 +7,7 @@ import contextlib
 import ctypes
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -233,9 +233,15 @@ def count_edits(tensor: Tensor) -> int:
     return tensor._version
 
 
-def viewed_tensor(tensor: Tensor) -> Tensor | None:
-    r"""Returns the tensor of which this one is a view."""
-    return tensor._base
+def counted_view(base: Tensor, view: Tensor) -> Tensor:
+    r"""Makes a view again, so that it shares the count of its base's edits.
+    Inside a wrapper's dispatch, views do not.
+    """
+    if base.untyped_storage() is not view.untyped_storage():
+        return view  # A copy, after all.
+    with _C._SetExcludeDispatchKeyGuard(_C.DispatchKey.ADInplaceOrView, False):
+        return base.as_strided(view.shape, view.stride(),
+                               view.storage_offset())
 
 
 def count_entries(matrix: Tensor) -> int:
@@ -272,6 +278,46 @@ def has_hooks(module: Module) -> bool:
 def set_tracer(model: torch.fx.GraphModule, tracer: type) -> None:
     r"""Names the class that traces the model again when it is unpickled."""
     model.graph._tracer_cls = model._tracer_cls = tracer
+
+
+class Loading(NamedTuple):
+    r"""What one module sees of a call of :meth:`load_state_dict`."""
+    state: dict[str, Any]  # A copy, which its children get as well.
+    prefix: str
+    is_old: bool  # Whether it is known to come from before `StateSteps`.
+    call: object  # The same for all modules of the call.
+
+
+class StateSteps(Module):
+    r"""Lets a subclass take part in saving, loading and moving."""
+    _version = 2
+
+    def _after_save(self, state: dict[str, Any], prefix: str) -> None:
+        pass
+
+    def _before_load(self, loading: Loading) -> None:
+        pass
+
+    def _after_move(self, move: Callable[[Tensor], Tensor]) -> None:
+        pass
+
+    def _save_to_state_dict(self, destination: Any, prefix: str,
+                            keep_vars: bool) -> None:
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        self._after_save(destination, prefix)
+
+    def _load_from_state_dict(self, state_dict: Any, prefix: str,
+                              local_metadata: Any, strict: bool,
+                              missing_keys: Any, *args: Any,
+                              **kwargs: Any) -> None:
+        is_old = local_metadata.get('version') == 1
+        self._before_load(Loading(state_dict, prefix, is_old, missing_keys))
+        super()._load_from_state_dict(state_dict, prefix, local_metadata,
+                                      strict, missing_keys, *args, **kwargs)
+
+    def _apply(self, fn: Any, *args: Any, **kwargs: Any) -> Any:
+        self._after_move(fn)
+        return super()._apply(fn, *args, **kwargs)
 
 
 class RedirectedLoader(DataLoader):

@@ -1,5 +1,4 @@
 """A loader whose batches depend on a seed and the epoch, and nothing else."""
-import contextlib
 import copy
 import numbers
 import random
@@ -7,11 +6,11 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import torch
 from torch.utils.data import BatchSampler, IterableDataset, Subset
 
 from pyg_stable.repeatable.epochs import EpochRequests
+from torch_geometric._seeding import Seed, private_draws, seeds_of
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.data._gather import stored_graphs
 from torch_geometric.loader import DataLoader
@@ -153,11 +152,11 @@ class _Order:
         if type(self.sampler) is range:  # It neither draws nor repeats.
             order = list(self.sampler)
             if self.shuffle:
-                random.Random(_seeds(0, self.seed, epoch)[0]).shuffle(order)
+                random.Random(seeds_of(0, self.seed, epoch)[0]).shuffle(order)
             return [(epoch, index, 1) for index in order]
 
-        with _generators_kept():
-            _seed(0, self.seed, epoch)
+        with private_draws() as seed:
+            _seed(seed, 0, self.seed, epoch)
             order = [int(index) for index in self.sampler]
 
         keys, seen = [], dict.fromkeys(order, 0)
@@ -187,9 +186,9 @@ class _Samples:
         if _draws_nothing(self.dataset):
             return [self.dataset[key[1]] for key in keys]
         samples = []
-        with _generators_kept():
+        with private_draws() as seed:
             for key in keys:
-                _seed(1, self.seed, *key)
+                _seed(seed, 1, self.seed, *key)
                 samples.append(self.dataset[key[1]])
         return samples
 
@@ -213,24 +212,6 @@ def _draws_nothing(dataset: Any) -> bool:
         and kind.__copy__ is base.__copy__ for base in (Data, HeteroData))
 
 
-def _seeds(*key: int) -> list[int]:
-    return np.random.SeedSequence(key).generate_state(3).tolist()
-
-
-def _seed(*key: int) -> None:
-    python, numpy, cpu = _seeds(*key)
-    random.seed(python)
-    np.random.seed(numpy)
-    torch.default_generator.manual_seed(cpu)
-
-
-@contextlib.contextmanager
-def _generators_kept() -> Iterator[None]:
-    python, numpy = random.getstate(), np.random.get_state()
-    cpu = torch.get_rng_state()
-    try:
-        yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
-        torch.set_rng_state(cpu)
+def _seed(seed: Seed, *key: int) -> None:
+    python, numpy, cpu, _ = seeds_of(*key)
+    seed(cpu, python, numpy)

@@ -6,7 +6,6 @@ from torch.nn import Linear
 
 from pyg_stable.contract.subject import Pooled, Subject
 from torch_geometric import nn, utils
-from torch_geometric.corrections import set_corrected_results
 from torch_geometric.data import Batch
 from torch_geometric.nn import attention, models
 from torch_geometric.typing import WITH_TORCH_SPARSE
@@ -17,7 +16,7 @@ UNSAMPLED = {}
 
 
 def add(name, *args, tag=None, call=None, exempt=None, features=False,
-        channels=C, corrected=None, values=None, **kwargs):
+        channels=C, values=None, **kwargs):
     """Callable arguments made by `fresh` are built anew with each layer."""
     def make():
         def build(value):
@@ -26,9 +25,8 @@ def add(name, *args, tag=None, call=None, exempt=None, features=False,
         cls = name if callable(name) else next(
             getattr(module, name) for module in (nn, models, attention)
             if hasattr(module, name))
-        with set_corrected_results(corrected):
-            options = {key: build(value) for key, value in kwargs.items()}
-            return cls(*map(build, args), **options)
+        options = {key: build(value) for key, value in kwargs.items()}
+        return cls(*map(build, args), **options)
 
     key = name if isinstance(name, str) else name.__name__
     key = key if tag is None else f'{key} ({tag})'
@@ -196,13 +194,7 @@ add('SetTransformerAggregation', C, heads=2, exempt=QUADRATIC)
 for name, args, slow in [('LSTM', (C, C), SEQUENTIAL),
                          ('GRU', (C, C), SEQUENTIAL), ('LCM', (C, C), {}),
                          ('PatchTransformer', (C, C, 4, C), QUADRATIC)]:
-    add(f'{name}Aggregation', *args, corrected=True, tag='corrected',
-        exempt=slow)
-    add(
-        f'{name}Aggregation', *args, corrected=False, exempt={
-            **slow, 'own graph':
-            'trained models rely on the padding: the correction is opt-in'
-        })
+    add(f'{name}Aggregation', *args, exempt=slow)
 
 # Normalisation ###############################################################
 
@@ -269,8 +261,8 @@ for kind in ('max', 'avg'):
 add('TopKPooling', C, call=pooled(3, 'edge_attr', 'batch'))
 add('TopKPooling', C, min_score=0.1, tag='minimum score',
     call=pooled(3, 'edge_attr', 'batch'))
-add('SAGPooling', C, corrected=True, call=pooled(3, 'edge_attr', 'batch'))
-add('ASAPooling', C, corrected=True, call=pooled(3, 'edge_weight', 'batch'),
+add('SAGPooling', C, call=pooled(3, 'edge_attr', 'batch'))
+add('ASAPooling', C, call=pooled(3, 'edge_weight', 'batch'),
     exempt=because('it joins all neighbours of a hub', 'precision/hub'))
 add(
     'EdgePooling', C, call=pooled(2, 'batch'), exempt={
@@ -432,7 +424,7 @@ PER_EDGE = because('its rows follow the order of the edges',
 
 add('MLP', [C, C, C], norm='layer_norm')
 for name in 'GCN GraphSAGE GIN GAT EdgeCNN'.split():
-    add(name, C, C, 2, jk='cat', norm='graph_norm', corrected=True,
+    add(name, C, C, 2, jk='cat', norm='graph_norm',
         values=None if name == 'GCN' else '')
 add('PNA', C, C, 2, aggregators=['mean'], scalers=['identity'], deg=DEGREES,
     values='')

@@ -1,5 +1,10 @@
-"""The scripts that users sent. The patches hold their values as tests."""
+"""Runs the failing inputs that the fixes began with, where they are at hand.
+
+The patches hold their values as tests.
+"""
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,11 +14,8 @@ from torch_geometric import backend
 from torch_geometric.corrections import set_corrected_results
 
 FOLDER = Path(__file__).parents[3] / 'shared' / 'cases'
-CASES = sorted(FOLDER.glob('*.py'))
-DROP_IN = sorted(FOLDER.glob('drop-in/*.py'))
-LATER = sorted([*FOLDER.glob('data/*.py'), *FOLDER.glob('tools/*.py')])
-OPT_IN = ('basic_gnn_pair_norm_scale', 'sag_pooling_keeps_top_scores',
-          'deep_gcn_layer_instance_norm')
+CASES = sorted(path for kind in ('.', 'drop-in', 'data', 'tools', 'defaults')
+               for path in (FOLDER / kind).glob('*.py'))
 
 
 @pytest.fixture(autouse=True)
@@ -22,31 +24,22 @@ def restored_settings(monkeypatch):
     for name in ['kernels', 'use_fused_message_passing']:
         monkeypatch.setattr(backend, name, getattr(backend, name))
     threads = torch.get_num_threads()
-    yield
+    with set_corrected_results(None):
+        yield
     torch.set_num_threads(threads)
     torch.use_deterministic_algorithms(False)
 
 
-@pytest.mark.skipif(not CASES, reason='needs the reports in ../shared/cases')
+@pytest.mark.skipif(not CASES, reason='needs the inputs in ../shared/cases')
 @pytest.mark.parametrize('path', CASES or [Path()], ids=lambda path: path.stem)
-def test_case(path):
-    with set_corrected_results(path.stem in OPT_IN):
-        runpy.run_path(str(path))  # Each one asserts its own result.
-
-
-@pytest.mark.skipif(not DROP_IN, reason='needs the reports in ../shared/cases')
-@pytest.mark.parametrize('path', DROP_IN or [Path()],
-                         ids=lambda path: path.stem)
-def test_program_that_runs_on_stock(path, request):
-    if 'torch_sparse' in path.read_text():
+def test_case(path, request):
+    """Each one asserts its own result."""
+    source = path.read_text()
+    if path.parent.name == 'drop-in' and 'torch_sparse' in source:
         pytest.importorskip('torch_sparse')
-    if '_lazy' in path.read_text():
+    if '_lazy' in source:
         request.getfixturevalue('lazy_device')
-    runpy.run_path(str(path))
-
-
-@pytest.mark.skipif(not LATER, reason='needs the reports in ../shared/cases')
-@pytest.mark.parametrize('path', LATER or [Path()], ids=lambda path: path.stem)
-def test_case_that_sets_its_own_modes(path):
-    with set_corrected_results(None):
+    if source.count('\nif __name__'):
+        subprocess.run([sys.executable, path], check=True)
+    else:
         runpy.run_path(str(path))

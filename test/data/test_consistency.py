@@ -40,9 +40,14 @@ def test_a_missing_type_is_named(rings):
         Batch.from_data_list([molecule(count) for count in rings])
 
 
-def test_a_dropped_attribute_is_named():
-    with pytest.warns(UserWarning, match=r"Graph 1 has \['y'\]"):
-        Batch.from_data_list([graph(), graph(y=1)])
+@pytest.mark.parametrize('first, second, name', [
+    ({}, dict(y=1), "'y'"),
+    (dict(meta={'a': 1}), dict(meta={'a': 1, 'b': 2}), r'meta\[b\]'),
+    (dict(rings=[torch.ones(1)]), dict(rings=[torch.ones(1)] * 2), 'rings.1'),
+])  # yapf: disable
+def test_an_attribute_is_never_dropped(first, second, name):
+    with pytest.raises(ValueError, match=f'Graph 1 has .*{name}'):
+        Batch.from_data_list([graph(**first), graph(**second)])
 
 
 @pytest.mark.parametrize('attrs, match', [
@@ -96,7 +101,7 @@ def test_the_last_graphs_of_a_batch_may_lack_a_type():
 def test_a_count_of_nodes_is_lost_only_if_it_tells_more(recwarn):
     assert Batch.from_data_list([graph(), graph(num_nodes=3)]).num_nodes == 6
     assert len(recwarn) == 0
-    with pytest.warns(UserWarning, match='num_nodes'):
+    with pytest.raises(ValueError, match='num_nodes'):
         Batch.from_data_list([graph(), graph(num_nodes=4)])
 
 

@@ -112,3 +112,25 @@ def test_a_split_does_not_double_a_loop():
     out = T.RandomLinkSplit(0, 0, is_undirected=True)(data)[0]
     assert sorted(out.edge_names) == ['link', 'link', 'loop']
     assert sorted(out.edge_index.t().tolist()) == [[0, 0], [0, 1], [1, 0]]
+
+
+def test_repeated_loops_merge_with_all_their_attributes():
+    data = Data(edge_index=torch.tensor([[0, 0, 0], [0, 1, 0]]), num_nodes=2,
+                edge_attr=torch.tensor([2.0, 7,
+                                        3]), edge_type=torch.tensor([4, 5, 4]))
+    out = T.AddRemainingSelfLoops()(data)
+    assert out.edge_index.tolist() == [[0, 0, 1], [1, 0, 1]]
+    assert out.edge_attr.tolist() == [7, 5, 0]
+    assert out.edge_type.tolist() == [5, 4, 0]
+
+
+def test_each_attribute_of_the_edges_becomes_dense():
+    data = Data(edge_index=torch.tensor([[1, 0, 1], [0, 1, 0]]), num_nodes=2,
+                edge_weight=torch.tensor([2.0, 7, 3]), edge_name=list('aba'),
+                edge_type=torch.tensor([4, 5, 4]))
+    out = T.ToDense()(data)
+    assert out.adj.tolist() == out.edge_weight.tolist() == [[0, 7], [5, 0]]
+    assert out.edge_type.tolist() == [[0, 5], [4, 0]]
+    assert out.edge_name == [[None, 'b'], ['a', None]]
+    del data.edge_weight
+    assert T.ToDense()(data).adj.tolist() == [[0, 1], [2, 0]]

@@ -61,3 +61,9 @@ def test_a_split_goes_by_time_in_any_order(start):
     parts = events(t + start).train_val_test_split(0.25, 0.25)
     assert [(x.t - start).tolist() for x in parts] == [[1, 2, 3, 4], [5, 6],
                                                        [7, 8]]  # yapf: disable
+
+
+def test_the_size_holds_each_event():
+    src, dst = torch.tensor([0, 2]), torch.tensor([4, 1])
+    data = TemporalData(src=src, dst=dst, t=torch.arange(2))
+    assert data.size() == (3, 5) and data[:0].size() == (0, 0)

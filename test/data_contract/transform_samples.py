@@ -117,9 +117,7 @@ SAMPLES = {
     'RemoveDuplicatedEdges (typed)': typed(T.RemoveDuplicatedEdges()),
     'KNNGraph': sample(T.KNNGraph(2)),
     'RadiusGraph': sample(T.RadiusGraph(0.6)),
-    'ToDense': sample(T.ToDense(40), batch=ONE_GRAPH,
-                      edge_order='it makes `edge_attr` dense, and leaves the '
-                      'other attributes of the edges as they are'),
+    'ToDense': sample(T.ToDense(40), batch=ONE_GRAPH),
     'TwoHop': sample(T.TwoHop()),
     'LineGraph': sample(T.LineGraph(force_directed=True)),
     'LineGraph (undirected)': sample(T.LineGraph(), symmetric),

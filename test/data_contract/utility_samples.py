@@ -126,7 +126,8 @@ def split_loops(g):
         triples(*U.remove_self_loops(g.index, g.tags)),
         triples(*parts[:2]),
         triples(*parts[2:])
-    ], [bool(loops(g)), *[loops(g, False)] * 2, loops(g)])
+    ], [bool(loops(g)), *[loops(g, False)] * 2,
+        loops(g)])
 
 
 @sample()
@@ -137,11 +138,11 @@ def add_self_loops(g):
 
 @sample('add_remaining_self_loops', 'get_self_loop_attr')
 def one_loop_each(g):
-    last = dict.fromkeys(range(g.size), 0) | {i: t for i, _, t in loops(g)}
+    own = [sum(t for j, _, t in loops(g) if j == i) for i in range(g.size)]
     return ((triples(*U.add_remaining_self_loops(g.index, g.tags, 0, g.size)),
              U.get_self_loop_attr(g.index, g.tags, g.size).tolist()),
-            (sorted(loops(g, False) + [(i, i, last[i])
-                                       for i in last]), [*last.values()]))
+            (sorted(loops(g, False) + [(i, i, t)
+                                       for i, t in enumerate(own)]), own))
 
 
 @sample('contains_isolated_nodes', 'remove_isolated_nodes')
@@ -248,9 +249,12 @@ def by_graph(g):
     x = torch.arange(float(g.size))
     dense, mask = U.to_dense_batch(x, g.batch)
     nested = U.to_nested_tensor(x, g.batch)
-    forms = [map(torch.masked_select, dense, mask), U.unbatch(x, g.batch),
-             nested.unbind(),
-             U.from_nested_tensor(nested).split([*map(len, g.members)])]
+    forms = [
+        map(torch.masked_select, dense, mask),
+        U.unbatch(x, g.batch),
+        nested.unbind(),
+        U.from_nested_tensor(nested).split([*map(len, g.members)])
+    ]
     return [[part.tolist() for part in form]
             for form in forms], [g.members] * 4
 

@@ -109,8 +109,7 @@ def test_points_and_clusters(device):
 
 
 @withCUDA
-def test_the_mode_stock_and_its_warning(monkeypatch, device):
-    monkeypatch.setattr(corrections, '_warned', set())
+def test_the_mode_stock(device):
     x, edges = torch.ones(2, 1), torch.tensor([[0], [1]])
 
     def second_node(mode):
@@ -120,5 +119,4 @@ def test_the_mode_stock_and_its_warning(monkeypatch, device):
             return conv(x.to(device), edges.to(device))[1].item()
 
     assert second_node('stock') == pytest.approx(1 / 2 + 2**-0.5)
-    with pytest.warns(UserWarning, match="'stock'"):
-        assert second_node(None) == pytest.approx(2 / 3 + 6**-0.5)
+    assert second_node(None) == pytest.approx(2 / 3 + 6**-0.5)

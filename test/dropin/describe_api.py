@@ -53,6 +53,9 @@ def broken_names(old_api, new_api):
     """The names that are gone, or that an old call no longer fits."""
     def keeps(name, old):
         new = new_api.get(name)
+        if name.endswith('.RandomLinkSplit'):  # Its old default leaked links.
+            old = [[key, kind, 'None' if key == 'is_undirected' else default]
+                   for key, kind, default in old]
         return new is not None and new[:len(old)] == old and all(
             'empty' not in default for *_, default in new[len(old):])
 
@@ -85,7 +88,10 @@ def seeded_states():
             key: [list(value.shape),
                   float(value.double().sum())]
             for key, value in state.items()
+            if not key.endswith('corrected_results')
         }
+        if model.startswith(('SAGPooling', 'ASAPooling')):
+            del states[model]['select.weight']  # Its sign was random.
         states[model].pop('l2', None)  # Stock leaves it uninitialised.
     return states
 

@@ -3,7 +3,6 @@
 Each builder returns a function without arguments, the tensors that it reads,
 and its module, if any. The same description gives the same values on stock.
 """
-import contextlib
 import functools
 import sys
 import types
@@ -26,17 +25,11 @@ class Tagged(torch.Tensor):
 def samples():
     """The contract's layers, as a user of stock would build them."""
     if not hasattr(torch_geometric, 'amp'):
-        for name, member in [('corrections', 'set_corrected_results'),
-                             ('_ordered', 'take')]:
-            sys.modules[f'torch_geometric.{name}'] = types.SimpleNamespace(
-                **{
-                    member: lambda x, index: x[index]
-                })
-    # A copy of its own, since the contract needs its corrections.
+        sys.modules['torch_geometric._ordered'] = types.SimpleNamespace(
+            take=lambda x, index: x[index])
     path = Path(__file__).parent.parent / 'contract' / 'contract_samples.py'
     module = types.ModuleType(__name__)
     exec(compile(path.read_text(), path, 'exec'), vars(module))
-    module.set_corrected_results = contextlib.nullcontext
     return module.SAMPLES
 
 

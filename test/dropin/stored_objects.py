@@ -52,6 +52,8 @@ def save(folder):
     torch_geometric.backend.use_fused_message_passing = True
     torch.manual_seed(0)
     data, built = data_set(folder, may_process=True), models()
+    if hasattr(torch_geometric, 'amp'):  # Stock lacks their formulas.
+        del built['gin'], built['lstm']
     inputs = (data.x, data.edge_index)
     outputs = {name: output(model, *inputs) for name, model in built.items()}
     states = {name: model.state_dict() for name, model in built.items()}
@@ -72,7 +74,7 @@ def load_models(folder):
 
 def load_states(folder):
     states = torch.load(folder / 'states.pt', weights_only=True)
-    fresh = models()
+    fresh = {name: model for name, model in models().items() if name in states}
     for name, model in fresh.items():
         model.load_state_dict(states[name])
     check(fresh, folder)

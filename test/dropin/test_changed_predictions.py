@@ -10,13 +10,16 @@ import torch
 from changed_predictions import CHANGES, build, predict
 
 from torch_geometric.corrections import set_corrected_results
+from torch_geometric.testing.recorder import OperationRecorder
+
+WITHOUT_WEIGHTS = {'loops in GCNNorm', 'random walks', 'dropout'}
 
 withChange = pytest.mark.parametrize('name', CHANGES)
 
 
 @pytest.fixture(autouse=True)
 def nothing_warned_yet(monkeypatch):
-    monkeypatch.setattr('torch_geometric.corrections._warned', set())
+    monkeypatch.setattr('torch_geometric.corrections._changes._warned', set())
     with set_corrected_results(None):
         yield
 
@@ -56,10 +59,32 @@ def test_the_mode_stock_gives_stocks_prediction(on_stock, name):
 
 
 @withChange
-def test_it_warns_once_unless_a_mode_was_chosen(name):
+def test_a_new_model_warns_of_nothing_and_reads_no_more(name):
+    counts = set()
+    for mode in (None, False, True):
+        model = built(name, mode)
+        if isinstance(model, torch.nn.Module):
+            model.load_state_dict(model.state_dict())
+        assert reports(name, model) == []
+        with OperationRecorder() as recorder:
+            predict(name, model)
+        counts.add(len(recorder.operations))
+    assert len(counts) == 1
+
+
+@pytest.mark.parametrize('name', sorted(CHANGES.keys() - WITHOUT_WEIGHTS))
+def test_old_weights_warn_once_unless_a_mode_was_chosen(name):
+    def with_old_weights(mode):
+        model = built(name, mode)
+        state = model.state_dict()
+        for entry in state._metadata.values():
+            entry['version'] -= entry['version'] == 2
+        model.load_state_dict(state)
+        return model
+
     for mode in (False, True, 'stock'):
-        assert reports(name, built(name, mode)) == []
-    message, = reports(name, built(name, None))
+        assert reports(name, with_old_weights(mode)) == []
+    message, = reports(name, with_old_weights(None))
     assert "set_corrected_results('stock')" in message
 
 

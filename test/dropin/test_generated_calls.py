@@ -9,6 +9,7 @@ import pickle
 import re
 import subprocess
 import sys
+from unittest import mock
 
 import call_runner
 import generated_calls
@@ -18,13 +19,20 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import torch_geometric
-from torch_geometric import corrections
+from torch_geometric.corrections import (
+    _changes,
+    _switch,
+    set_corrected_results,
+)
 from torch_geometric.typing import WITH_TORCH_SPARSE
 
 pytestmark = pytest.mark.needs_stock
 
 HALF_TYPES = ('bfloat16', 'float16')
 
+# These never warn: their weights name their formula, or they have none.
+KEYED = re.compile('LSTM|lstm|GRU|LCM|PatchTr|SAGPool|ASAPool|PANPool|'
+                   r'(GIN|EdgeCNN)\b|random walk|NormalizeFeatures')
 # What docs/corrections.md lists, and the mode 'stock' does not undo.
 VARIANCES = re.compile('several|variance|Std|Var|std')
 OTHER_RESULTS = re.compile(r'DMoNPooling \(losses\)')
@@ -160,18 +168,15 @@ def stock():
 
 
 def run_fork(spec):
-    warned = set(corrections._warned)
-    corrections._warned.clear()
-    try:
-        with corrections.set_corrected_results(None):
-            seen = call_runner.run(spec)
-        # Selective checkpointing allows no look at the values, for a warning.
-        if spec['use'] == 'selective checkpoint' or any(
-                'unlike in PyG' in text for text in seen['warnings']):
-            with corrections.set_corrected_results('stock'):
-                seen = call_runner.run(spec)
-    finally:
-        corrections._warned.update(warned)
+    """Builds each module as if it held old weights, so that it may warn."""
+    with (mock.patch.object(_changes, '_warned', set()),
+          mock.patch.dict(_switch._NAMES, {None: _switch.OLD_WEIGHTS})):
+        seen = call_runner.run(spec)
+    # Selective checkpointing allows no look at the values, for a warning.
+    if (spec['use'] == 'selective checkpoint' or KEYED.search(spec['name'])
+            or any('unlike in PyG' in text for text in seen['warnings'])):
+        with set_corrected_results('stock'):
+            return call_runner.run(spec)
     return seen
 
 

@@ -4,7 +4,8 @@ import random
 import pytest
 import torch
 
-from torch_geometric.io import read_obj, read_off
+from torch_geometric.data import Data
+from torch_geometric.io import read_obj, read_off, write_off
 
 CORNERS = ['0 0 0', '2 0 0', '2 2 0', '0 2 0']
 
@@ -82,3 +83,9 @@ def test_kinds_of_off(tmp_path, header, extra, wanted):
     assert data.pop('face').t().tolist() == [[0, 1, 2], [0, 2, 3]]
     found = {key: value[2].tolist() for key, value in data}
     assert found == {'pos': [2, 2, 0]} | wanted
+
+
+def test_writing_keeps_each_digit(tmp_path):
+    pos = torch.rand(3, 3) * torch.tensor([1e-7, 1, 1e9])
+    write_off(Data(pos=pos, face=torch.arange(3).view(3, 1)), tmp_path / 'a')
+    assert read_off(str(tmp_path / 'a')).pos.equal(pos)

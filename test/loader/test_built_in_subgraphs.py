@@ -24,8 +24,7 @@ SAINT = {
 
 
 @pytest.fixture(autouse=True)
-def built_in(monkeypatch):
-    monkeypatch.setattr(backend, 'use_extensions', False)
+def seeded():
     torch.manual_seed(0)
 
 
@@ -53,12 +52,14 @@ def test_saint_gives_induced_subgraphs(name, dtype):
         assert out.edge_norm.shape == out.edge_attr.shape
 
 
-def test_saint_draws_edges_with_the_odds_of_the_extension():
+@pytest.mark.parametrize('use_extensions', [None, True])
+def test_saint_draws_edges_by_inverse_degrees(monkeypatch, use_extensions):
+    monkeypatch.setattr(backend, 'use_extensions', use_extensions)
     row, col = torch.tensor([[0, 0, 1, 2, 3], [1, 2, 2, 0, 0]])
     data = Data(edge_index=torch.stack([row, col]), num_nodes=4)
     ends = GraphSAINTEdgeSampler(data, 1)._sample_nodes(20_000)
     seen = (4 * ends[:, 1] + ends[:, 0]).bincount()[4 * row + col]
-    odds = torch.tensor([2 + 1, 2 + 1, 1 + 1, 2 + 2, 0 + 2]).double()
+    odds = torch.tensor([.5 + 1, .5 + .5, 1 + .5, 1 + .5, 1 + .5]).double()
     assert chisquare(seen, odds / odds.sum() * 20_000).pvalue > 1e-3
 
 

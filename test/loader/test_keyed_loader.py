@@ -1,12 +1,13 @@
 import multiprocessing
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
 from torch.utils.data import DataLoader
 
-from torch_geometric.loader._keyed import KeyedLoader
+from torch_geometric.loader._keyed import KeyedLoader, PerRankLoader
 
 
 def noisy(index):
@@ -92,3 +93,52 @@ def test_persistent_workers_end_with_their_loader():
     worker, = set(multiprocessing.active_children()) - before
     del batches
     assert not worker.is_alive()
+
+
+@pytest.mark.parametrize('steps', [0, 1])
+def test_a_look_at_a_loader_with_its_own_generator(steps):
+    def after_a_look(**options):
+        loader = KeyedLoader(range(20), 10, True, collate_fn=noisy,
+                             generator=torch.Generator().manual_seed(0),
+                             **options)
+        list(zip(range(steps), loader, strict=False))
+        return list(loader)
+
+    assert after_a_look() == after_a_look(num_workers=1)
+
+
+def test_another_thread_makes_the_same_batches_and_reseeds_nothing():
+    def states():
+        return (torch.get_rng_state().tolist(), random.getstate(),
+                np.random.get_state()[1].tolist())
+
+    def collate(index):
+        seen.append(states())
+        return (index, torch.randint(99, (3, )).tolist(),
+                torch.randn_like(torch.ones(2)).tolist())
+
+    def one_pass():
+        return list(
+            KeyedLoader(range(9), 3, True, collate_fn=collate,
+                        generator=torch.Generator().manual_seed(0)))
+
+    seen = []
+    expected, seen = one_pass(), []
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(one_pass).result() == expected
+    assert seen == [states()] * 3
+
+
+@pytest.mark.parametrize('cls', [KeyedLoader, PerRankLoader])
+def test_ranks_share_the_order_but_no_draw(monkeypatch, cls):
+    def on_rank(rank):
+        monkeypatch.setattr(torch.distributed, 'get_rank', lambda: rank)
+        torch.manual_seed(0)
+        return list(cls(range(9), 3, True, collate_fn=noisy))
+
+    monkeypatch.setattr(torch.distributed, 'is_initialized', lambda: True)
+    monkeypatch.setattr(torch.distributed, 'get_world_size', lambda: 3)
+    passes = [on_rank(rank) for rank in range(3)]
+    assert on_rank(1) == passes[1]
+    assert len({str([batch[0] for batch in one]) for one in passes}) == 1
+    assert len({x for one in passes for b in one for x in b[1:]}) == 27

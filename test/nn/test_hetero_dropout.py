@@ -1,6 +1,5 @@
 import copy
 import pickle
-import warnings
 
 import pytest
 import torch
@@ -91,15 +90,7 @@ def test_it_is_the_mode_of_the_model_and_not_of_its_children(restore):
     assert passes(model.eval())
 
 
-def test_it_warns_where_stock_differs_and_can_be_undone(monkeypatch):
-    monkeypatch.setattr('torch_geometric.corrections._warned', set())
-    with set_corrected_results(None), warnings.catch_warnings():
-        warnings.simplefilter('error', UserWarning)
-        model = to_hetero(Net(), (['v'], [LINK]))
-        passes(model)
-        with pytest.warns(UserWarning, match="follows the mode.*'stock'"):
-            passes(model.eval())
-
+def test_the_mode_stock_undoes_it():
     with set_corrected_results('stock'), pytest.warns(match='baked in'):
         model = to_hetero(Net(), (['v'], [LINK]))
     assert not passes(model.eval())

@@ -85,10 +85,11 @@ def epoch(model, optimizer, scaler, loader):
     return {
         'exact': [seen, scaler.get_scale(),
                   torch.rand(3)],
-        'rounded':
-        [loss.detach(),
-         model.state_dict(),
-         model.eval()(batch).detach()],
+        'rounded': [
+            loss.detach(),
+            dict(model.named_parameters()),
+            model.eval()(batch).detach()
+        ],
     }
 
 

@@ -8,8 +8,7 @@ from torch_geometric.loader import HGTLoader
 
 
 @pytest.fixture(autouse=True)
-def built_in(monkeypatch):
-    monkeypatch.setattr(backend, 'use_extensions', False)
+def seeded():
     torch.manual_seed(0)
 
 

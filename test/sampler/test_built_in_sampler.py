@@ -22,8 +22,7 @@ TYPES = [('a', 'to', 'a'), ('b', 'to', 'a'), ('a', 'to', 'b'),
 
 
 @pytest.fixture(autouse=True)
-def built_in(monkeypatch):
-    monkeypatch.setattr(backend, 'use_extensions', False)
+def seeded():
     torch.manual_seed(0)
 
 

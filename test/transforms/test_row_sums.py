@@ -18,14 +18,8 @@ def normalized(rows, mode):
     ([[-1., 0.], [0., 2.]], [[0, 1], [0.25, 0.75]]),
 ])
 def test_corrected_rows_sum_to_one(rows, wanted):
-    assert normalized(rows, True) == wanted
+    assert normalized(rows, None) == wanted
 
 
-def test_the_default_warns_only_where_it_matters(monkeypatch, recwarn):
-    monkeypatch.setattr(corrections, '_warned', set())
-    monkeypatch.setattr(corrections, '_mode', None)
-    assert normalized([[0., 0.], [1., 1.]], None) == [[0, 0], [0.5, 0.5]]
-    assert normalized([[0., 0.5]], False) == [[0, 0.5]]
-    assert len(recwarn) == 0
-    assert normalized([[0., 0.5]], None) == [[0, 0.5]]
-    assert ['below one' in str(w.message) for w in recwarn] == [True]
+def test_the_features_that_stock_trained_on():
+    assert normalized([[1., 1.5]], 'stock') == [[0, 0.5]]

@@ -13,8 +13,7 @@ BACKENDS = [x for x in _ops.installed_backends() if x != 'triton']
 
 
 @pytest.fixture(autouse=True)
-def built_in(monkeypatch):
-    monkeypatch.setattr(backend, 'use_extensions', False)
+def seeded():
     torch.manual_seed(0)
 
 

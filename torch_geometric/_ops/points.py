@@ -22,6 +22,7 @@ from torch_geometric._ops.kernels import (
     register,
     unknown_size,
 )
+from torch_geometric._shares import ceil_share
 
 
 def _find(points: Tensor, queries: Tensor | None, batch: Tensor | None,
@@ -127,9 +128,7 @@ def _farthest(points: Tensor, batch: Tensor | None, ratio: float,
         raise ValueError(f"'ratio' must lie in (0, 1] (got {ratio})")
     clouds = sorted_clouds(points, batch, batch_size)
     sizes = np.diff(clouds.ptr)
-    # In float32, as the extensions do: 0.1 of 30 points are 3, and not 4.
-    counts = np.ceil(sizes.astype(np.float32) * np.float32(ratio))
-    counts = sizes if ratio == 1 else counts.astype(np.int64).clip(1, sizes)
+    counts = ceil_share(ratio, torch.from_numpy(sizes)).numpy()
     starts = np.zeros_like(sizes)
     if key is not None:
         generator = torch.Generator().manual_seed(int(key))

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torch_geometric._checks import caution, checks_are_on, refuse
+from torch_geometric._checks import checks_are_on, refuse
 from torch_geometric.data.storage import N_KEYS
 
 
@@ -21,11 +21,25 @@ def check_same_keys(data_list: Sequence[Any], key_to_stores: Mapping[Any,
         for i, store in enumerate(stores):
             keys = vars(store)['_mapping'].keys()
             if keys != first and (lost := _lost(store, first, excluded)):
-                caution(
-                    f"Graph {i} has {lost}, which the first graph lacks, so "
-                    f"the batch drops them. Give each graph the same "
-                    f"attributes, or set 'exclude_keys'", stacklevel=3)
-                break
+                _refuse_loss(i, lost)
+
+
+def check_same_parts(key: str, values: Sequence[Any]) -> None:
+    r"""For an attribute that is a dictionary, or a list of tensors."""
+    first = values[0]
+    for i, value in enumerate(values):
+        if isinstance(first, Mapping) and isinstance(value, Mapping):
+            lost = [part for part in value if part not in first]
+        else:
+            lost = list(range(len(first), len(value)))
+        if lost:
+            _refuse_loss(i, [f'{key}[{part}]' for part in lost])
+
+
+def _refuse_loss(graph: int, names: list[str]) -> None:
+    refuse(f"Graph {graph} has {names}, which the first graph lacks, so the "
+           f"batch would drop them. Give each graph the same attributes, or "
+           f"set 'exclude_keys'")
 
 
 def _lost(store: Any, kept: Any, excluded: set[str]) -> list[str]:

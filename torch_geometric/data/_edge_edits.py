@@ -171,21 +171,41 @@ def merge_edges(store: Any, reduce: str = 'sum', amounts: Collection[str] = (),
         is_new = torch.ones_like(places, dtype=torch.bool)
         is_new[1:] = (ends[0, 1:] != ends[0, :-1]) | (ends[1, 1:]
                                                       != ends[1, :-1])
-        group, size = is_new.cumsum(0) - 1, int(is_new.sum())
-
-        merged, first = {}, sorted_origin[is_new]
-        for key in keys:
-            if size == len(origin):
-                merged[key] = take_rows(store, key, sorted_origin)
-            elif key in amounts or _is_amount(key, store[key]):
-                merged[key] = reduce_rows(take_rows(store, key,
-                                                    sorted_origin), group,
-                                          row_dim(store, key), size, reduce)
-            else:
-                merged[key] = take_rows(store, key, first)
-                _warn_of_loss(store, key, sorted_origin, first[group])
-        store.update(merged)
+        group = is_new.cumsum(0) - 1
+        _merge_rows(store, keys, sorted_origin, group, sorted_origin[is_new],
+                    reduce, amounts)
         store.edge_index = coalesce(edge_index, is_sorted=True)
+
+
+def merge_repeated_loops(store: Any, amounts: Collection[str] = ()) -> None:
+    r"""Merges as :func:`merge_edges` does, and leaves other edges in place."""
+    (source, target), origin = plain(store.edge_index).long(), edge_ids(store)
+    is_loop = source == target
+    nodes, loop = source[is_loop].unique(return_inverse=True)
+    if len(nodes) == len(loop):
+        return
+    first = origin.clone()
+    first[is_loop] = scatter(origin[is_loop], loop, reduce='min')[loop]
+    kept, group = first.unique(return_inverse=True)
+    with _editing_edges(store) as levels:
+        _merge_rows(store, _own_keys(levels), origin, group, kept, 'sum',
+                    amounts)
+        store.edge_index = store.edge_index[:, kept]
+
+
+def _merge_rows(store: Any, keys: list[str], origin: Tensor, group: Tensor,
+                first: Tensor, reduce: str, amounts: Collection[str]) -> None:
+    merged = {}
+    for key in keys:
+        if len(first) == len(origin):
+            merged[key] = take_rows(store, key, origin)
+        elif key in amounts or _is_amount(key, store[key]):
+            merged[key] = reduce_rows(take_rows(store, key, origin), group,
+                                      row_dim(store, key), len(first), reduce)
+        else:
+            merged[key] = take_rows(store, key, first)
+            _warn_of_loss(store, key, origin, first[group])
+    store.update(merged)
 
 
 def _is_amount(key: str, value: Any) -> bool:
@@ -216,7 +236,7 @@ def _warn_of_loss(store: Any, key: str, own: Tensor, kept: Tensor) -> None:
         caution(
             f"Repeated edges differ in '{key}', and each merged edge keeps "
             f"the value of the first. To choose another, sort the edges by "
-            f"it beforehand", stacklevel=4)
+            f"it beforehand", stacklevel=5)
 
 
 def _are_same(first: Any, second: Any) -> bool:
@@ -235,3 +255,15 @@ def mirror_edges(store: Any, reverse: Any) -> None:
         keys = levels.edges
     reverse.edge_index = plain(store.edge_index).flip(0)
     reverse.update({key: store[key] for key in keys})
+
+
+def dense_rows(store: Any, key: str, num_nodes: int) -> Any:
+    r"""Returns an attribute of distinct edges by source and by target."""
+    origin = edge_ids(store).new_full((num_nodes, num_nodes), -1)
+    origin[tuple(plain(store.edge_index))] = edge_ids(store)
+    rows = take_or_fill(store, key, origin.view(-1), 0)
+    if isinstance(rows, (list, tuple)):
+        return [rows[i:i + num_nodes] for i in range(0, len(rows), num_nodes)]
+    dim = row_dim(store, key) % rows.ndim
+    return rows.reshape(*rows.shape[:dim], num_nodes, num_nodes,
+                        *rows.shape[dim + 1:])

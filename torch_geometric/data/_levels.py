@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric import EdgeIndex
+from torch_geometric.data._node_count import count_named_rows
 from torch_geometric.data._rows import count_rows, row_dim
 from torch_geometric.typing import TensorFrame
 from torch_geometric.utils import is_sparse, to_edge_index
@@ -208,10 +209,12 @@ def knows_num_nodes(store: Any) -> bool:
     from torch_geometric.data.storage import N_KEYS
 
     for key, value in store.items():
-        if (key == 'num_nodes' or (key in MATRICES and is_sparse(value))
-                or ((key in N_KEYS or 'node' in key)
-                    and isinstance(value, (Tensor, np.ndarray, TensorFrame)))):
+        if (key == 'num_nodes' or (key in MATRICES and is_sparse(value)) or
+            (key in N_KEYS and isinstance(value,
+                                          (Tensor, np.ndarray, TensorFrame)))):
             return True
+    if count_named_rows(store) is not None:
+        return True
     edges = store.get('edge_index')
     return isinstance(edges, EdgeIndex) and edges.sparse_size() != (None, None)
 

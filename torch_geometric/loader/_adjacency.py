@@ -2,7 +2,6 @@ r"""What the subgraph samplers ask of a :class:`SparseTensor`, without one."""
 import functools
 from typing import Any
 
-import torch
 from torch import Tensor
 
 import torch_geometric.backend
@@ -73,26 +72,30 @@ class Adjacency:
         adj = _sorted(out.targets[0], out.sources[0], value, len(nodes))
         return adj, out.edges[0]
 
-    def sample_edge_ends(self, count: int) -> Tensor:
-        r"""Draws edges by the degrees of their ends, and returns those."""
-        points = torch.randint(int(self._edge_mass[-1]), (count, 1))
-        edges = torch.searchsorted(self._edge_mass, points, right=True)
-        row, col, _ = self.coo()
-        return torch.cat([col[edges], row[edges]], dim=1)
+    def __getattr__(self, name: str) -> Any:
+        # A subclass of a sampler may use any method of `SparseTensor`.
+        if (name.startswith('_') or 'storage' not in vars(self)
+                or not torch_geometric.typing.WITH_TORCH_SPARSE):
+            raise AttributeError(name)
+        row, col, value = self.coo()
+        matrix = torch_geometric.typing.SparseTensor(
+            row=row, col=col, value=value, sparse_sizes=(self.num_nodes, ) * 2,
+            is_sorted=True, trust_data=True)
+        return getattr(matrix, name)
 
     @functools.cached_property
     def _relation(self) -> Relation:
         return Relation(*self.csr()[:2], self.num_nodes)
 
-    @functools.cached_property
-    def _edge_mass(self) -> Tensor:
-        row, col, _ = self.coo()
-        if len(row) == 0:
-            raise ValueError(
-                'The graph has no edge to sample. Use '
-                "'GraphSAINTRandomWalkSampler', which draws nodes")
-        mass = self.storage.colcount()[row] + self.storage.rowcount()[col]
-        return (mass if bool(mass.any()) else mass + 1).cumsum(0)
+
+def edge_mass(adj: Any) -> Tensor:
+    r"""The running sum of each edge's odds in GraphSAINT."""
+    row, col, _ = adj.coo()
+    if len(row) == 0:
+        raise ValueError('The graph has no edge to sample. Use '
+                         "'GraphSAINTRandomWalkSampler', which draws nodes")
+    degrees = adj.storage.rowcount()[row], adj.storage.colcount()[col]
+    return (1 / degrees[0].double() + 1 / degrees[1].double()).cumsum(0)
 
 
 def _sorted(row: Tensor, col: Tensor, value: Tensor, size: int) -> Adjacency:

@@ -1,24 +1,30 @@
 r"""A loader whose batches do not depend on which process makes them."""
-import contextlib
-import random
+import itertools
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import torch
-from torch.utils.data import DataLoader
+import torch.distributed as dist
+from torch.utils.data import DataLoader, RandomSampler
 
 from torch_geometric._runtime import RedirectedLoader
+from torch_geometric._seeding import private_draws, seeds_of
 
-_ORDER, _BATCH, _WORKERS = range(3)  # What a seed is for.
+_ORDER, _BATCH, _WORKERS, _RANK = range(4)  # What a seed is for.
+
+Task = tuple[list[int], Any]  # The seeds of a batch, and its indices.
 
 
 class KeyedLoader(RedirectedLoader):
     r"""Draws one key for each pass. The order and all draws of a batch follow
     from that key and the batch's number, for any number of workers.
+
+    Ranks that share a seed get the same order, which some launchers divide
+    among them, but other draws in their batches.
     """
     _key: int | None = None
+    _tasks: Iterator[Task] | None = None
 
     def _is_keyed(self) -> bool:
         r"""Whether it does. Runs with an extension keep their own draws."""
@@ -30,7 +36,7 @@ class KeyedLoader(RedirectedLoader):
         try:
             return super().__iter__()
         finally:
-            self._key = None
+            self._key = self._tasks = None
 
     def _draw_key(self) -> int:
         device = 'cpu' if self.generator is None else self.generator.device
@@ -40,6 +46,12 @@ class KeyedLoader(RedirectedLoader):
     def _pass_key(self) -> int:
         return self._draw_key() if self._key is None else self._key
 
+    def _pass_tasks(self, indices: Iterable) -> Iterator[Task]:
+        r"""An iterator with workers asks twice, and must draw once."""
+        tasks = self._tasks or _start(indices, self._pass_key())
+        self._tasks = None if self._key is None else tasks
+        return tasks
+
     def _stand_in(self) -> DataLoader | None:
         if not self._is_keyed():
             return None
@@ -48,7 +60,7 @@ class KeyedLoader(RedirectedLoader):
         # Only a new iterator draws the workers' seed, so it must not advance
         # a generator that persistent workers would leave alone.
         generator = torch.Generator(torch.get_default_device())
-        generator.manual_seed(_seeds(self._pass_key(), _WORKERS, 0)[0])
+        generator.manual_seed(seeds_of(self._pass_key(), _WORKERS, 0)[0])
 
         other = DataLoader.__new__(DataLoader)
         vars(other).update(
@@ -59,6 +71,16 @@ class KeyedLoader(RedirectedLoader):
         return other
 
 
+class PerRankLoader(KeyedLoader):
+    r"""Keeps the draws of a plain loader, unless ranks would share them."""
+    def _is_keyed(self) -> bool:
+        return in_group() and dist.get_world_size() > 1
+
+
+def in_group() -> bool:
+    return dist.is_available() and dist.is_initialized()
+
+
 class _KeyedIndices:
     def __init__(self, indices: Any, loader: KeyedLoader) -> None:
         # In a cycle, persistent workers would outlive their loader.
@@ -67,23 +89,34 @@ class _KeyedIndices:
     def __len__(self) -> int:
         return len(self.indices)
 
-    def __iter__(self) -> Iterator[tuple[list[int], Any]]:
-        return _with_seeds(self.indices, self.loader._pass_key())
+    def __iter__(self) -> Iterator[Task]:
+        return self.loader._pass_tasks(self.indices)
 
 
-def _with_seeds(indices: Iterable, key: int) -> Iterator[tuple[list, Any]]:
-    # Workers ask ahead, so a shuffle must not draw from the user's generator.
-    with _torch_seeded(_seeds(key, _ORDER, 0)[0]):
+def _start(indices: Iterable, key: int) -> Iterator[Task]:
+    r"""Workers ask ahead, so what a shuffle takes from a generator of the
+    user's must not depend on how far the pass gets.
+    """
+    tasks = _with_seeds(indices, key, dist.get_rank() if in_group() else 0)
+    sampler = getattr(indices, 'sampler', indices)
+    if isinstance(sampler, RandomSampler) and sampler.generator is not None:
+        return iter(list(tasks))
+    return itertools.chain(list(itertools.islice(tasks, 1)), tasks)
+
+
+def _with_seeds(indices: Iterable, key: int, rank: int) -> Iterator[Task]:
+    with private_draws(torch_alone=True) as seed:
+        seed(seeds_of(key, _ORDER, 0)[0])
         iterator = iter(indices)
-    number, end = 0, object()
-    while True:
-        number += 1
-        order_seed, *seeds = _seeds(key, _BATCH, number)
-        with _torch_seeded(order_seed):
+    end = object()
+    for number in itertools.count(1):
+        order_seed, *seeds = seeds_of(key, _BATCH, number)
+        with private_draws(torch_alone=True) as seed:
+            seed(order_seed)
             index = next(iterator, end)
         if index is end:
             return
-        yield seeds, index
+        yield seeds_of(key, _RANK, number, rank)[1:] if rank else seeds, index
 
 
 class _Batches:
@@ -95,9 +128,10 @@ class _Batches:
     def __len__(self) -> int:
         return len(self.dataset)
 
-    def __getitem__(self, task: tuple[list[int], Any]) -> Any:
-        (torch_seed, *others), index = task
-        with _torch_seeded(torch_seed), _others_seeded(*others):
+    def __getitem__(self, task: Task) -> Any:
+        seeds, index = task
+        with private_draws() as seed:
+            seed(*seeds)
             if self.is_batched:
                 return self.collate([self.dataset[i] for i in index])
             return self.collate(self.dataset[index])
@@ -105,30 +139,3 @@ class _Batches:
 
 def _unchanged(batch: Any) -> Any:
     return batch
-
-
-def _seeds(*key: int) -> list[int]:
-    return np.random.SeedSequence(key).generate_state(4).tolist()
-
-
-@contextlib.contextmanager
-def _torch_seeded(seed: int) -> Iterator[None]:
-    state = torch.get_rng_state()
-    torch.default_generator.manual_seed(seed)
-    try:
-        yield
-    finally:
-        torch.set_rng_state(state)
-
-
-@contextlib.contextmanager
-def _others_seeded(python_seed: int, numpy_seed: int) -> Iterator[None]:
-    r"""A transform may draw from Python or from NumPy."""
-    python, numpy = random.getstate(), np.random.get_state()
-    random.seed(python_seed)
-    np.random.seed(numpy_seed)
-    try:
-        yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)

@@ -9,7 +9,7 @@ from torch_geometric._runtime import as_array
 
 
 def has_extension() -> bool:
-    return torch_geometric.backend.use_extensions and (
+    return torch_geometric.backend.use_extensions is not False and (
         torch_geometric.typing.WITH_TORCH_SPARSE
         or torch_geometric.typing.WITH_METIS)
 

@@ -15,9 +15,6 @@ from torch_geometric._runtime import set_tracer
 _DROPOUTS = (F.dropout, F.dropout1d, F.dropout2d, F.dropout3d, F.alpha_dropout,
              F.feature_alpha_dropout)
 
-_FOLLOWS_MODE = corrections._Change(
-    "Dropout by 'self.training' follows the mode of a converted model")
-
 
 class _Flag(int):
     r"""Tells :obj:`self.training` from a literal :obj:`True` in a graph."""
@@ -116,9 +113,6 @@ def restore_training(model: GraphModule) -> None:
 
 def current_mode(training: bool, traced: bool, result_mode: str) -> bool:
     r"""Converted models call this, and their pickles name it."""
-    if not torch.jit.is_scripting():
-        if training != traced and _FOLLOWS_MODE.is_unreported(result_mode):
-            _FOLLOWS_MODE.report()
     return training
 
 

@@ -15,6 +15,14 @@ def _ptr(batch: Tensor | None, size: int | None) -> Tensor | None:
     return None if batch is None else index2ptr(batch, size)
 
 
+def suit_extension(batch_x: Tensor | None, batch_y: Tensor | None) -> bool:
+    r"""An extension reads each batch vector as if it were sorted."""
+    for batch in [batch_x, batch_y]:
+        if batch is not None and bool((batch[1:] < batch[:-1]).any()):
+            return False
+    return True
+
+
 def nearest_k(x: Tensor, y: Tensor | None, k: int, batch_x: Tensor | None,
               batch_y: Tensor | None, cosine: bool = False,
               num_workers: int = 1, batch_size: int | None = None,
@@ -23,15 +31,15 @@ def nearest_k(x: Tensor, y: Tensor | None, k: int, batch_x: Tensor | None,
     nearest in :obj:`x`.
     """
     if (torch_geometric.typing.WITH_KNN
-            and torch_geometric.backend.use_extensions):
-        out = torch.ops.pyg.knn(x, x if y is None else y,
-                                _ptr(batch_x, batch_size),
-                                _ptr(batch_y, batch_size),
-                                k + int(skips_itself), cosine, num_workers)
-        return out[:, out[0] != out[1]] if skips_itself else out
-    else:
-        return find_neighbors(x, y, batch_x, batch_y, k, None, cosine,
-                              skips_itself, batch_size)
+            and torch_geometric.backend.use_extensions is not False):
+        if suit_extension(batch_x, batch_y):
+            out = torch.ops.pyg.knn(x, x if y is None else y,
+                                    _ptr(batch_x, batch_size),
+                                    _ptr(batch_y, batch_size),
+                                    k + int(skips_itself), cosine, num_workers)
+            return out[:, out[0] != out[1]] if skips_itself else out
+    return find_neighbors(x, y, batch_x, batch_y, k, None, cosine,
+                          skips_itself, batch_size)
 
 
 def within(x: Tensor, y: Tensor | None, r: float, batch_x: Tensor | None,
@@ -39,14 +47,14 @@ def within(x: Tensor, y: Tensor | None, r: float, batch_x: Tensor | None,
            batch_size: int | None, skips_itself: bool = False) -> Tensor:
     limit = x.size(0) if most is None else most
     if (torch_geometric.typing.WITH_RADIUS
-            and torch_geometric.backend.use_extensions):
-        return torch.ops.pyg.radius(x, x if y is None else y,
-                                    _ptr(batch_x, batch_size),
-                                    _ptr(batch_y, batch_size), r, limit,
-                                    num_workers, skips_itself)
-    else:
-        return find_neighbors(x, y, batch_x, batch_y, limit, r, False,
-                              skips_itself, batch_size)
+            and torch_geometric.backend.use_extensions is not False):
+        if suit_extension(batch_x, batch_y):
+            return torch.ops.pyg.radius(x, x if y is None else y,
+                                        _ptr(batch_x, batch_size),
+                                        _ptr(batch_y, batch_size), r, limit,
+                                        num_workers, skips_itself)
+    return find_neighbors(x, y, batch_x, batch_y, limit, r, False,
+                          skips_itself, batch_size)
 
 
 def nearest_one(x: Tensor, y: Tensor, batch_x: Tensor | None,

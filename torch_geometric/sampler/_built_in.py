@@ -12,7 +12,7 @@ from torch_geometric.sampler.base import SubgraphType
 
 
 def needs_no_extension(sampler: Any) -> bool:
-    r"""Whether ours runs: no installed extension has the sampler's options."""
+    r"""Whether ours runs: no extension is asked for that has these options."""
     flags = torch_geometric.typing
     if not torch_geometric.backend.use_extensions:
         return True

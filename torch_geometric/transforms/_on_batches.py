@@ -14,9 +14,6 @@ from torch_geometric.data._batch_edits import (
 )
 from torch_geometric.data._regroup import graph_by_graph
 
-_OWN_GRAPH = corrections._Change(
-    "A transform that would mix the graphs of a 'Batch' takes them one by one")
-
 
 @property  # type: ignore
 def scales_by_largest(transform: Any) -> bool:
@@ -24,7 +21,7 @@ def scales_by_largest(transform: Any) -> bool:
 
 
 def differ_in_smallest(batch: Any, attrs: list[str]) -> bool:
-    r"""Whether the graphs have other smallest values in :obj:`attrs`."""
+    r"""Whether the graphs reach to other depths below zero in :obj:`attrs`."""
     for store in batch.stores:
         for key, value in store.items(*attrs):
             graphs = graph_of_nodes(store)
@@ -34,7 +31,7 @@ def differ_in_smallest(batch: Any, attrs: list[str]) -> bool:
                 return True
             if value.numel() == 0:
                 continue
-            least = value.flatten(1).amin(1)
+            least = value.flatten(1).amin(1).clamp(max=0)
             with_least = graphs[least == least.min()]
             if len(with_least.unique()) < len(graphs.unique()):
                 return True
@@ -49,11 +46,8 @@ def _would_mix(transform: Any, batch: Any) -> bool:
 def transform_batch(transform: Any, batch: Any) -> Any:
     if not is_collated(batch):
         return transform.forward(copy.copy(batch))
-    mode = corrections._result_mode()
-    if batch.num_graphs > 1 and mode != 'stock' and _would_mix(
-            transform, batch):
-        if _OWN_GRAPH.is_due(mode):
-            _OWN_GRAPH.report()
+    if (batch.num_graphs > 1 and corrections._result_mode() != 'stock'
+            and _would_mix(transform, batch)):
         return graph_by_graph(batch, transform.forward)
 
     out = transform.forward(copy.copy(batch))

@@ -1,4 +1,4 @@
-r"""Walks with :obj:`pyg-lib` if it is there, or without it."""
+r"""Walks with :obj:`pyg-lib` if that is asked for, or without it."""
 import torch
 from torch import Tensor
 
@@ -9,7 +9,7 @@ from torch_geometric._ops import random_walk
 
 def extension_walks() -> bool:
     return (torch_geometric.typing.WITH_PYG_LIB
-            and torch_geometric.backend.use_extensions)
+            and torch_geometric.backend.use_extensions is True)
 
 
 def uniform_walk(rowptr: Tensor, col: Tensor, start: Tensor,

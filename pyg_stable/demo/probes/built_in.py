@@ -48,7 +48,6 @@ def _predict_links(num_workers: int) -> tuple[Tensor, float]:
 
 
 def sampled_links() -> tuple[int, float]:
-    torch_geometric.backend.use_extensions = False  # Stock ignores this.
     torch.use_deterministic_algorithms(True)
     (first, auc), (second, _) = _predict_links(0), _predict_links(2)
     differs = first.view(torch.int32) != second.view(torch.int32)

@@ -11,10 +11,8 @@ X, INDEX = torch.ones(2, 4), torch.tensor([1, 1])
     lambda: aggr.SetTransformerAggregation(4),
     lambda: aggr.GraphMultisetTransformer(4, k=2),
 ])
-def test_only_the_mode_stock_gives_an_empty_set_a_value(monkeypatch, make):
-    monkeypatch.setattr(corrections, '_warned', set())
-    with pytest.warns(UserWarning, match='empty set'):
-        assert not make()(X, INDEX)[0].any()
+def test_only_the_mode_stock_gives_an_empty_set_a_value(make):
+    assert not make()(X, INDEX)[0].any()
     with corrections.set_corrected_results('stock'):
         layer = make()
     assert layer(X, INDEX)[0].any()

@@ -1,5 +1,4 @@
-import pickle
-import warnings
+import copy
 from functools import partial
 
 import pytest
@@ -27,8 +26,8 @@ AGGRS = {
 SIZES = [3, 0, 40, 4, 7, 12]
 
 
-def build(name, corrected):
-    with set_corrected_results(corrected):
+def build(name, mode=None):
+    with set_corrected_results(mode):
         return AGGRS[name]()
 
 
@@ -40,17 +39,16 @@ def shuffled_sets(sizes=SIZES):
 
 @withDevice
 @pytest.mark.parametrize('name', AGGRS)
-def test_each_set_gets_what_the_default_gives_it_alone(monkeypatch, device,
-                                                       name):
+def test_each_set_gets_what_stock_gives_it_alone(monkeypatch, device, name):
     monkeypatch.setattr(torch.backends.cudnn, 'allow_tf32', False)
     x, index = (tensor.to(device) for tensor in shuffled_sets())
-    default = build(name, False).to(device)
+    stock = build(name, 'stock').to(device)
     aggr = build(name, True).to(device)
-    aggr.load_state_dict(default.state_dict())
+    aggr.load_state_dict(stock.state_dict())
 
     x.requires_grad_()
     expected = torch.cat([
-        default(x[index == i]) if name != 'patch' else default(
+        stock(x[index == i]) if name != 'patch' else stock(
             x[index == i], index[index == i] * 0)
         for i, size in enumerate(SIZES) if size > 0
     ])
@@ -59,7 +57,7 @@ def test_each_set_gets_what_the_default_gives_it_alone(monkeypatch, device,
     torch.testing.assert_close(out[[0, 2, 3, 4, 5]], expected)
     torch.testing.assert_close(torch.autograd.grad(out.sin().sum(), x),
                                torch.autograd.grad(expected.sin().sum(), x))
-    assert not torch.allclose(default(x, index)[0], expected[0], atol=1e-3)
+    assert not torch.allclose(stock(x, index)[0], expected[0], atol=1e-3)
 
     with torch.autograd.forward_ad.dual_level():  # One dense batch.
         torch.testing.assert_close(aggr(x, index), out)
@@ -69,7 +67,7 @@ def test_each_set_gets_what_the_default_gives_it_alone(monkeypatch, device,
 @pytest.mark.parametrize('sizes', [[0, 0], [1, 1], [2, 0, 1]])
 def test_tiny_sets_are_finite(name, sizes):
     x, index = shuffled_sets(sizes)
-    aggr = build(name, True)
+    aggr = build(name)
     out = aggr(x.requires_grad_(), index, dim_size=len(sizes))
     out.sum().backward()
     assert out.size(0) == len(sizes)
@@ -80,39 +78,33 @@ def test_tiny_sets_are_finite(name, sizes):
 def test_memory_follows_the_real_sizes(name):
     x, index = shuffled_sets([400] + [1] * 400)
     with OperationRecorder() as recorder:
-        build(name, True)(x, index)
+        build(name)(x, index)
     assert all(shape.numel() < 401 * 400 * C for op in recorder.operations
                for dtype, shape in op.outputs if dtype.is_floating_point)
 
 
-def test_the_default_warns_once_of_uneven_sets(monkeypatch):
-    monkeypatch.setattr('torch_geometric.corrections._warned', set())
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter('always')
-        AGGRS['gru']()(*shuffled_sets([3, 3]))
-        build('gru', False)(*shuffled_sets())
-        assert caught == []
-        for _ in range(2):
-            AGGRS['gru']()(*shuffled_sets())
-    assert len(caught) == 1
-    assert 'set_corrected_results' in str(caught[0].message)
+@pytest.mark.parametrize('name', AGGRS)
+def test_weights_keep_the_formula_that_they_were_trained_with(name):
+    old, new, sets = build(name, 'stock'), build(name), shuffled_sets()
+    loaded = copy.deepcopy(new)
+    with pytest.warns(UserWarning, match='pads each set'):
+        loaded.load_state_dict(old.state_dict())
+    assert loaded(*sets).equal(old(*sets))
+    loaded.load_state_dict(new.state_dict())
+    assert loaded(*sets).equal(new(*sets))
 
 
-def test_the_switch_reaches_a_layer_and_old_pickles_lack_it():
-    with set_corrected_results(True):
-        conv = pickle.loads(pickle.dumps(nn.SAGEConv(C, C, 'lstm')))
-    out = conv.aggr_module(*shuffled_sets([0, 2]))
-    assert (out[0] == 0).all()
-
-    aggr, sets = build('lstm', False), shuffled_sets([3, 3])
-    expected = aggr(*sets)
-    del aggr._corrected
-    assert aggr(*sets).equal(expected)
-
-    if hasattr(torch.jit, 'script'):
-        assert torch.jit.script(aggr)(*sets).equal(expected)
-        with pytest.raises(NotImplementedError, match='corrected results'):
-            torch.jit.script(conv)
+@pytest.mark.skipif(not hasattr(torch.jit, 'script'),
+                    reason='needs TorchScript')
+@pytest.mark.parametrize('name', ['lstm', 'two_way', 'gru'])
+@pytest.mark.parametrize('mode', [None, 'stock'])
+def test_scripting_keeps_the_formula_and_the_keys(name, mode):
+    aggr, sets = build(name, mode), shuffled_sets()
+    keys, scripted = set(aggr.state_dict()), torch.jit.script(aggr)
+    torch.testing.assert_close(scripted(*sets), aggr(*sets))
+    assert set(scripted.state_dict()) == set(aggr.state_dict()) == keys
+    aggr.load_state_dict(scripted.state_dict())
+    torch.testing.assert_close(scripted(*sets), aggr(*sets))
 
 
 def test_sets_smaller_than_a_patch_fill_one():

@@ -5,7 +5,7 @@ from torch_geometric import nn
 from torch_geometric.corrections import set_corrected_results
 
 
-@pytest.mark.parametrize('mode', [False, True])
+@pytest.mark.parametrize('mode', [None, 'stock'])
 @pytest.mark.parametrize('name', ['LSTM', 'GRU', 'LCM'])
 def test_every_set_is_empty(mode, name):
     with set_corrected_results(mode):

@@ -72,7 +72,9 @@ def test_the_mode_stock_gives_the_loops_that_models_were_trained_with():
 
 
 def test_a_compiled_improved_layer_warns_too(monkeypatch):
-    monkeypatch.setattr('torch_geometric.corrections._warned', set())
-    with set_corrected_results(None), pytest.warns(match='self-loops weigh 2'):
-        conv = torch.compile(GCNConv(3, 3, improved=True), backend='eager')
+    monkeypatch.setattr('torch_geometric.corrections._changes._warned', set())
+    conv = GCNConv(3, 3, improved=True)
+    del conv._result_mode  # As in an old pickle.
+    with pytest.warns(match='self-loops weigh 2'):
+        conv = torch.compile(conv, backend='eager')
         conv(torch.eye(3), torch.tensor([[0, 1], [1, 0]]))

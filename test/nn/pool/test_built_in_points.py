@@ -162,6 +162,7 @@ def test_the_first_sample_follows_the_seed():
     assert not torch.equal(found[0], found[2])
     assert (found[0] % 3).bincount().min() > 280
     assert len(fps(x[:30], ratio=0.1)) == 3
+    assert len(fps(x[:25], ratio=0.6)) == 15
 
 
 def test_nearest():

@@ -3,74 +3,62 @@ r"""Reductions of padded sequences that give each one its result alone.
 Each takes `[sets, width, channels]` and the mask of the real elements, which
 come first in their set.
 """
-from typing import Any, Optional
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Optional
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+from torch.nn.utils.rnn import (
+    PackedSequence,
+    pack_padded_sequence,
+    pad_packed_sequence,
+)
 
 from torch_geometric import corrections
 from torch_geometric._float32 import as_autocast_input
 from torch_geometric._ops import gather
-from torch_geometric._runtime import is_eager
 from torch_geometric.nn.aggr.base import Aggregation
 
 
-class SequenceAggregation(Aggregation):
-    r"""An aggregation that runs over its padding, unless it is built with
-    :class:`~torch_geometric.corrections.set_corrected_results`.
-    """
-    _corrected: Optional[bool] = None  # Older pickles lack it.
+class SequenceAggregation(corrections._KeyedModule, Aggregation):
+    r"""An aggregation that ran over its padding in PyG 2.8.1."""
+    if TYPE_CHECKING:
+        _reduce_sets: Callable[..., tuple[Tensor, Tensor]]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._corrected = corrections._opted_in()
-
-    def __prepare_scriptable__(self) -> 'SequenceAggregation':
-        if self._corrected:
-            raise NotImplementedError(
-                f"TorchScript does not support '{type(self).__name__}' with "
-                f"corrected results. Use 'torch.compile' instead")
-        return self
+    def _old_formula(self) -> str:
+        return (f"'{type(self).__name__}' pads each set to the largest, which "
+                f"makes a set's result depend on the others")
 
     def _ignores_padding(self, index: Optional[Tensor],
-                         dim_size: Optional[int],
                          max_num_elements: Optional[int]) -> bool:
-        if (index is not None and max_num_elements is None
-                and index.numel() == 0):
-            return True  # There is not even padding to run over.
-        fault = (f"'{type(self).__name__}' pads each set to the largest, so "
-                 f"a set's result depends on the others in the call")
-        if (corrections._is_due(self._corrected, fault) and index is not None
-                and max_num_elements is None and _is_uneven(index, dim_size)):
-            corrections._warn(self._corrected, fault)
-        return bool(self._corrected)
+        if index is not None and max_num_elements is None:
+            if index.numel() == 0:
+                return True  # There is not even padding to run over.
+        return self._result_mode != 'stock'
 
-    def _reduce_unpadded(self, *args: Any) -> Tensor:
-        out, mask = self._reduce_sets(*args)
+    def _reduce_unpadded(self, x: Tensor, index: Optional[Tensor],
+                         ptr: Optional[Tensor], dim_size: Optional[int],
+                         dim: int, max_num_elements: Optional[int]) -> Tensor:
+        out, mask = self._reduce_sets(x, index, ptr, dim_size, dim,
+                                      max_num_elements)
         return out.masked_fill(~mask[:, :1], 0.0)
 
 
-def _is_uneven(index: Tensor, size: Optional[int]) -> bool:
-    if not is_eager(index) or index.numel() == 0 or int(index.min()) < 0:
-        return False
-    count = index.bincount(minlength=int(size or 0))
-    return bool((count != count[0]).any())
+def packed(x: Tensor, mask: Tensor) -> PackedSequence:
+    r"""For a bidirectional RNN, whose way back must not start in padding."""
+    count = mask.sum(dim=1).clamp(min=1).cpu()
+    return pack_padded_sequence(as_autocast_input(x), count, True, False)
 
 
-def last_output(rnn: torch.nn.RNNBase, x: Tensor,
-                mask: Optional[Tensor]) -> Tensor:
-    x = as_autocast_input(x)
+def last_of_packed(out: PackedSequence, mask: Tensor) -> Tensor:
+    return last_of_padded(pad_packed_sequence(out, batch_first=True)[0], mask)
+
+
+def last_of_padded(out: Tensor, mask: Optional[Tensor]) -> Tensor:
     if mask is None:
-        return rnn(x)[0][:, -1]
-
-    count = mask.sum(dim=1).clamp(min=1)
-    if rnn.bidirectional:  # The way back must not start in the padding.
-        packed = pack_padded_sequence(x, count.cpu(), True, False)
-        out = pad_packed_sequence(rnn(packed)[0], batch_first=True)[0]
-    else:
-        out = rnn(x)[0]
+        return out[:, -1]
     start = torch.arange(out.size(0), device=out.device) * out.size(1)
+    count = mask.sum(dim=1).clamp(min=1)
     return gather(out.flatten(0, 1), 0, start + count - 1)
 
 

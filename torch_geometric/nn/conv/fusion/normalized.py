@@ -13,6 +13,7 @@ from torch_geometric.nn.conv import MessagePassing
 from torch_geometric.nn.conv._stock_loops import report_loops
 from torch_geometric.nn.conv.fusion.dispatch import Prepared
 from torch_geometric.nn.conv.fusion.whole import whole_edges
+from torch_geometric.utils import scatter
 from torch_geometric.utils._inverse_root import inverse_root
 
 
@@ -76,27 +77,32 @@ def normalize_later(layer: MessagePassing, cls: type, x: Any, edge_index: Any,
 
     size = edges.num_targets
     dtype = x.dtype if edge_weight is None else edge_weight.dtype
-    loop_weight = 2.0 if improved else 1.0
+    weight = None if edge_weight is None else widen(edge_weight)
     if adds_loops and improved:
         report_loops(layer._result_mode, edge_index, edge_weight, size, 2.0)
-        if edge_weight is None and layer._result_mode != 'stock':
-            edge_weight = x.new_ones(edges.num_edges)
-    if edge_weight is not None:
-        edge_weight = _normalized_weights(edges, widen(edge_weight),
-                                          adds_loops, loop_weight)
-    return Normalized(edges, adds_loops, edge_weight, dtype), None
+    if adds_loops and weight is not None:
+        loops = _loop_weights(edges, weight, 2.0 if improved else 1.0)
+        weight = torch.cat([weight, loops])
+    elif adds_loops and improved and layer._result_mode != 'stock':
+        zeros = widen(x.new_zeros(edges.num_edges))  # See `gcn_norm`.
+        weight = torch.cat([zeros, _loop_weights(edges, zeros, 1.0)]) + 1
+    if weight is not None:
+        weight = _normalized_weights(edges, weight, adds_loops)
+    return Normalized(edges, adds_loops, weight, dtype), None
 
 
-def _normalized_weights(edges: Edges, weight: Tensor, adds_loops: bool,
-                        loop_weight: float) -> Tensor:
-    source, target, size = (edges.source.index, edges.target.index,
-                            edges.num_targets)
-    if adds_loops:  # A node's own loop keeps its weight.
-        node = target.masked_fill(source != target, size)
-        loops = weight.new_full((size + 1, ), loop_weight)
-        weight = torch.cat([weight, loops.index_put((node, ), weight)[:-1]])
-    weight = weight.view(-1, 1)
+def _loop_weights(edges: Edges, weight: Tensor, new: float) -> Tensor:
+    r"""A node that has loops of its own keeps the sum of their weights."""
+    source, target = edges.source.index, edges.target.index
+    node = target.masked_fill(source != target, edges.num_targets).long()
+    loops = weight.new_full((edges.num_targets + 1, ), new)
+    return (loops.index_fill_(0, node, 0) +
+            scatter(weight, node, 0, len(loops)))[:-1]
 
+
+def _normalized_weights(edges: Edges, weight: Tensor,
+                        adds_loops: bool) -> Tensor:
+    weight, size = weight.view(-1, 1), edges.num_targets
     ones = weight.new_ones(size, 1, 1)
     degree = _ops.sum_with_loops(edges, ones, _ops.snapshot(weight), 'none',
                                  adds_loops)

@@ -20,7 +20,8 @@ def sum_over_relations(layer: 'RGCNConv', cls: type, x_j: Tensor, x_i: Tensor,
                        edge_type: Tensor) -> Tensor | None:
     r""":obj:`weight` has an entry for each relation."""
     uses_extension = (torch_geometric.typing.WITH_SEGMM and
-                      torch_geometric.backend.use_segment_matmul is not False)
+                      torch_geometric.backend.use_segment_matmul is not False
+                      and not layer._pools_relations_apart())
     if (uses_extension or layer.flow != 'source_to_target'
             or _ops.why_plain(x_j, x_i, edge_type) is not None
             or not _ops.runs_natively(weight)
