@@ -22,8 +22,8 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 READY := $(VENV)/.ready
 
-.PHONY: help environment install demo bench gpu-check test test-oldest contract-table lint work core save check \
-	export-patch check-upstream compat compat-examples rebase release docs
+.PHONY: help environment install demo bench gpu-check test test-quick test-oldest contract-table lint work core save check \
+	diff export-patch check-upstream compat compat-examples rebase release docs
 
 help: ## List these commands
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/make \1	\2/p' Makefile | expand -t 20
@@ -31,8 +31,8 @@ help: ## List these commands
 demo: install ## Show each fault on stock and on the fork (DATA=DIR: real sets)
 	@$(BIN)/pyg-stable demo $(if $(DATA),--data $(call quote,$(DATA)))
 
-bench: install ## Measure stock, the fork and peers (DATA=, DGL=, PEERS=, RELEASE=, ARGS=)
-	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(if $(PEERS),--peers $(call quote,$(PEERS))) $(if $(RELEASE),--release $(call quote,$(RELEASE))) $(ARGS)
+bench: install ## Measure stock, the fork and peers (DATA=, DGL=, PEERS=, ARGS=)
+	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(if $(PEERS),--peers $(call quote,$(PEERS))) $(ARGS)
 
 gpu-check: ## Test and measure on a GPU, and write a report (DATA=, UPSTREAM=)
 	@nvidia-smi -L 2>/dev/null | grep -q GPU || { echo 'gpu-check: this machine has no NVIDIA GPU.' >&2; exit 1; }
@@ -41,6 +41,9 @@ gpu-check: ## Test and measure on a GPU, and write a report (DATA=, UPSTREAM=)
 
 test: install ## Run the tests against the built package (ARGS= for pytest)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)
+
+test-quick: ## Run the quick tests alone, in under two minutes
+	$(MAKE) test ARGS='--quick $(ARGS)'
 
 test-oldest: ## The same on Python 3.10 and PyTorch 2.5.1, with the extensions
 	$(MAKE) test SETUP=oldest
@@ -51,21 +54,25 @@ contract-table: install ## Write the tables of both contracts from the suite
 
 lint: $(READY) ## Run ruff, mypy and clang-format, and compile with no warning
 	$(BIN)/ruff check .
+	$(BIN)/python -m tools lint
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run --Werror torch_geometric/_ops/native/csrc/*
-	$(BIN)/python -m tools.native
+	$(BIN)/clang-format --dry-run --Werror torch_geometric/_ops/backends/native/csrc/*/*
+	$(BIN)/python -m tools.packaging.native
 
 work: $(READY) ## Lay out the work tree in .work
 	@$(BIN)/python -m tools work
 
 core: $(READY) ## Compile the native core in the work tree
-	@$(BIN)/python -m tools.native .work
+	@$(BIN)/python -m tools.packaging.native .work
 
 save: $(READY) ## Save the work tree's commits as patches
 	@$(BIN)/python -m tools save
 
 check: $(READY) ## Check the patches
 	@$(BIN)/python -m tools check
+
+diff: $(READY) ## Show PATCH=, or the change since COMMIT=, as an ordinary diff
+	@$(BIN)/python -m tools diff $(if $(PATCH),--patch $(call quote,$(PATCH))) $(if $(COMMIT),--commit=$(call quote,$(COMMIT)))
 
 export-patch: $(READY) ## Export PATCH= for UPSTREAM=DIR, as files or as BRANCH=
 	@$(BIN)/python -m tools export $(call quote,$(UPSTREAM)) $(call quote,$(PATCH)) $(if $(BRANCH),--branch $(call quote,$(BRANCH)))

@@ -6,6 +6,6 @@ from setuptools import setup
 # Build front ends do not put the project on the path.
 sys.path.insert(0, str(Path(__file__).resolve().parent))
 
-from tools.build import setup_arguments  # noqa: E402
+from tools.packaging.build import setup_arguments  # noqa: E402
 
 setup(**setup_arguments())

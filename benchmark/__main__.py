@@ -13,7 +13,7 @@ import torch
 from benchmark import report
 from benchmark.cases import ON_PEERS, all_cases
 from benchmark.graphs import write_graphs
-from benchmark.processes import FORK, Worker, start_workers
+from benchmark.processes import Worker, start_workers
 from benchmark.turns import measure
 from pyg_stable.demo.datafiles import DataError
 
@@ -46,9 +46,6 @@ def main() -> None:
     parser.add_argument('--dgl', metavar='PYTHON', help='a Python with DGL')
     parser.add_argument('--peers', metavar='PYTHON',
                         help='a Python with PyG, pyg-lib and torch-cluster')
-    parser.add_argument(
-        '--release', type=Path, metavar='PATH',
-        help="release 0.1.0: a Python, or the folder of 'pip --target'")
     parser.add_argument('--out', type=Path, default=Path('build/benchmark'))
     parser.add_argument(
         '--only', default='', metavar='REGEX',
@@ -67,10 +64,6 @@ def main() -> None:
     for flag, path in (('--dgl', args.dgl), ('--peers', args.peers)):
         if path is not None and not os.path.isfile(path):
             parser.error(f"{flag} needs the path of a Python (got '{path}')")
-    if args.release and not (args.release.is_file() or
-                             (args.release / FORK).is_dir()):
-        parser.error(f"--release needs a Python, or a folder that holds "
-                     f"'{FORK}' (got '{args.release}')")
 
     results: report.Results = {}
     begin = time.monotonic()
@@ -79,7 +72,7 @@ def main() -> None:
             write_graphs(args.data, Path(name))
         except DataError as error:
             sys.exit(f'bench: {error}')
-        workers = start_workers(Path(name), args.dgl, args.peers, args.release,
+        workers = start_workers(Path(name), args.dgl, args.peers,
                                 set().union(*(case.systems for case in cases)))
         setting = describe(workers, args.data is not None)
         args.out.mkdir(parents=True, exist_ok=True)

@@ -13,7 +13,6 @@ SYSTEMS = {
     'pyg-lib': 'pyg-lib',
     'cluster': 'torch-cluster',
     'scipy': 'SciPy',
-    'release': '0.1.0',
     'fork': 'fork',
     'seeded': 'fork, `SeededLoader`',
     'reference': 'fork, reference',
@@ -61,7 +60,7 @@ class Case:
 
 
 def _layers(threads: int) -> Iterator[Case]:
-    systems = (*_ON_CPU, 'limit', *('csr', 'release', 'flag') * (threads == 1))
+    systems = (*_ON_CPU, 'limit', *('csr', 'flag') * (threads == 1))
     # Attention builds its messages from a CSR matrix too, and takes as long.
     fewer = tuple(system for system in systems if system != 'csr')
     case = partial(Case, 'layers', systems=systems, threads=threads)
@@ -204,6 +203,8 @@ def _points() -> Iterator[Case]:
             yield case('fps', graph, 'fps')
     for model in ('walks', 'biased walks'):
         yield case('walks', 'plain', model)
+    yield case('walks', 'star', 'biased walks')
+    yield case('far_queries', '30,000 points, 3-D', 'knn, far away')
 
 
 def all_cases(has_gpu: bool) -> Iterator[Case]:

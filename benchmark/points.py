@@ -49,6 +49,11 @@ def radius_graph(case: Case, system: str) -> Callable:
     return partial(_library(system).radius_graph, x, radius, batch)
 
 
+def far_queries(case: Case, system: str) -> Callable:
+    x, _, _ = _clouds(case)
+    return partial(_library(system).knn, x, x[:1000] + 1e6, K)
+
+
 def fps(case: Case, system: str) -> Callable:
     x, batch, _ = _clouds(case)
     return partial(_library(system).fps, x, batch, 0.25)
@@ -57,10 +62,13 @@ def fps(case: Case, system: str) -> Callable:
 def walks(case: Case, system: str) -> Callable:
     from torch_geometric.utils import to_undirected
 
-    row, col = to_undirected(skewed_edges(NODES, NODES, EDGES // 2))
-    starts = torch.arange(NODES)
+    edges, starts = skewed_edges(NODES, NODES, EDGES // 2), torch.arange(NODES)
+    if case.graph == 'star':
+        edges, starts = torch.stack([starts, 0 * starts])[:, 1:], starts[:1000]
+    row, col = to_undirected(edges)
     ptr = torch.searchsorted(row, torch.arange(NODES + 1))
     p, q = (4.0, 0.5) if 'biased' in case.model else (1.0, 1.0)
+    p, q = (0.25, 4.0) if case.graph == 'star' else (p, q)
     if system == 'cluster':
         _library(system)
         walk = torch.ops.torch_cluster.random_walk

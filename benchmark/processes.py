@@ -10,8 +10,6 @@ from typing import Any
 
 from benchmark.cases import ON_PEERS, ON_STOCK
 
-FORK = Path('pyg_stable', '_fork')  # In a folder that pip installed into.
-
 
 class Worker:
     def __init__(self, python: str, library: str, folder: Path,
@@ -51,15 +49,13 @@ class Worker:
 
 
 def start_workers(folder: Path, dgl: str | None, peers: str | None,
-                  release: Path | None,
                   systems: set[str]) -> dict[str, Worker]:
     workers = {
         system:
         Worker(sys.executable, 'torch_geometric', folder,
                PYG_STABLE='0' if system in ON_STOCK else '1',
                CUBLAS_WORKSPACE_CONFIG=':4096:8')
-        for system in {'stock', 'fork', *systems} -
-        {'dgl', 'release', *ON_PEERS}
+        for system in {'stock', 'fork', *systems} - {'dgl', *ON_PEERS}
     }
     for system in systems.intersection(ON_PEERS):
         if peers is not None:
@@ -68,18 +64,7 @@ def start_workers(folder: Path, dgl: str | None, peers: str | None,
     if 'dgl' in systems and (dgl is not None or find_spec('dgl') is not None):
         workers['dgl'] = Worker(os.path.abspath(dgl or sys.executable), 'dgl',
                                 folder, DGLBACKEND='pytorch')
-    if 'release' in systems and release is not None:
-        workers['release'] = _start_release(release.absolute(), folder)
     paths = {name: worker.about['path'] for name, worker in workers.items()}
     if paths['stock'] == paths['fork']:
         sys.exit("bench: this needs stock and the fork. Run 'make bench'.")
-    if paths.get('release') in (paths['stock'], paths['fork']):
-        sys.exit('bench: --release names no installation of its own.')
     return workers
-
-
-def _start_release(release: Path, folder: Path) -> Worker:
-    if release.is_file():
-        return Worker(str(release), 'torch_geometric', folder, PYG_STABLE='1')
-    return Worker(sys.executable, 'torch_geometric', folder, PYG_STABLE='0',
-                  PYTHONPATH=str(release / FORK))

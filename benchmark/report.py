@@ -15,7 +15,7 @@ SLOWER = {  # Each column divides the time of one system by another's.
     '`SeededLoader` / `DataLoader`': ('seeded', 'fork'),
     'stock / Triton': ('stock', 'triton'),
 }
-RIVALS = ('stock', 'dgl', 'release', 'pyg-lib', 'cluster', 'scipy')
+RIVALS = ('stock', 'dgl', 'pyg-lib', 'cluster', 'scipy')
 TITLES = {
     'layers': 'One layer, forward and backward',
     'epochs': 'A full-graph training epoch',

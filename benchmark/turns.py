@@ -9,7 +9,7 @@ from benchmark.processes import Worker
 
 # A first step can take a second longer, which is little beside such a step.
 VERY_SLOW_SECONDS = 6
-CLOSE_RIVALS = ('fork', 'dgl', 'release')  # They get more turns.
+CLOSE_RIVALS = ('fork', 'dgl')  # They get more turns.
 SPIN_SECONDS = 0.25  # LLVM's OpenMP keeps idle threads busy for 0.2 seconds.
 
 

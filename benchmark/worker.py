@@ -128,8 +128,8 @@ def _serve(case: Case, system: str, folder: Path, answers: TextIO) -> None:
 
 
 def _free_gpu() -> None:
-    if cache := sys.modules.get('torch_geometric._ops.cache'):
-        cache.PLANS.reset()
+    if cache := sys.modules.get('torch_geometric._ops.sparse.cache'):
+        cache.CSR_CACHE.reset()
     gc.collect()
     torch.cuda.empty_cache()
 

@@ -23,8 +23,8 @@ _PATCH_LIST = '<!-- The build puts the list here. -->'
 
 
 def _fill_in(app: Any, page: str, source: list[str]) -> None:
-    from tools.base import load_base
-    from tools.patch_list import patch_list
+    from tools.patches.base import load_base
+    from tools.patches.patch_list import patch_list
 
     if page == 'patches':
         listing = patch_list(ROOT, load_base())

@@ -4,13 +4,13 @@
 __version__ = '0.3.0'
 
 _API = {
-    'check_layer': 'contract.report',
-    'check_transform': 'data_contract.report',
-    'find_nan': 'watch.nan',
-    'NonFiniteError': 'watch.nan',
-    'audit_determinism': 'watch.audit',
-    'audit_mps': 'watch.audit',
-    'explain_paths': 'watch.paths',
+    'check_layer': 'checks.layer.report',
+    'check_transform': 'checks.transform.report',
+    'find_nan': 'diagnose.nan',
+    'NonFiniteError': 'diagnose.nan',
+    'audit_determinism': 'diagnose.audit',
+    'audit_mps': 'diagnose.audit',
+    'explain_paths': 'diagnose.paths',
     'make_repeatable': 'repeatable.state',
     'get_random_state': 'repeatable.state',
     'set_random_state': 'repeatable.state',

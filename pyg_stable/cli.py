@@ -77,7 +77,7 @@ def _doctor(args: argparse.Namespace) -> int:
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pyg_stable.watch import commands
+    from pyg_stable.diagnose import commands
 
     if args.strict and args.mode != 'nan':
         args.parser.error('--strict goes with --nan')

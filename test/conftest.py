@@ -1,3 +1,4 @@
+import contextlib
 import importlib.util
 import multiprocessing
 import os
@@ -17,13 +18,14 @@ if not hasattr(torch_geometric, 'amp'):
     if os.environ.get('PYG_STABLE') != '0':
         pytest.exit("Stock PyG is imported, not the fork. Run 'make test'.")
     # On stock, a regression test is to fail for its fault, not for a helper.
-    for name in [
-            'torch_geometric._runtime', 'torch_geometric.testing.recorder'
-    ]:
-        spec = importlib.util.spec_from_file_location(
-            name, ROOT / f"{name.replace('.', '/')}.py")
-        sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules[name])
+    from pyg_stable.diagnose.runtime import runtime
+
+    sys.modules['torch_geometric._torch.watch'] = runtime
+    spec = importlib.util.spec_from_file_location(
+        'torch_geometric.testing.recorder',
+        ROOT / 'torch_geometric/testing/recorder.py')
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[spec.name])
 
 # From Python 3.14 on, each worker of a loader would import PyTorch anew.
 multiprocessing.set_forkserver_preload(['torch_geometric'])
@@ -34,16 +36,22 @@ SLOW_TESTS = [
     (r'contract/test_(contract|check_layer)\.py', 'newest'),
     (r'docs/|data_contract/test_data_contract', 'oldest'),
     (r'test_cases.*\[(nan_|run_|repeat_)', 'stock'),
-    (r'maintainer/', 'oldest'),
+    (r'maintainer/|test_bytecode_versions', 'oldest'),
     (r'native/test_sanitizers', 'stock'),
-    (r'dropin/test_(against_stock|generated_calls)', 'stock'),
+    (r'dropin/test_(against_stock|generated_calls|tampering)', 'stock'),
     (r'dropin/test_scaling_out', 'newest'),
     (r'package/test_(earlier_release|doctor)|stock_stands_beside', 'stock'),
     (r'package/|watch/test_commands(?!.*sound)', 'newest'),
 ]
+# What the quick tier leaves out besides.
+NOT_QUICK = re.compile(r'test_cases|test_commands|compil|opcheck|triton|'
+                       r'signal|_draws|_odds|spawned|forked|in_script|'
+                       r'missing_names|fourth_backend|on_request')
 
 
 def pytest_addoption(parser):
+    parser.addoption('--quick', action='store_true',
+                     help='run only the quick tier')
     parser.addoption('--share', choices=['oldest', 'stock', 'newest'],
                      help="leave out the slow tests of CI's other set-ups")
     parser.addoption('--builds', action='store_true',
@@ -56,6 +64,11 @@ def pytest_collection_modifyitems(config, items):
         _skip_marked(items, 'needs_stock',
                      'stock PyG does not run here: use SETUP=stock')
 
+    if config.getoption('quick'):
+        items[:] = [
+            item for item in items
+            if not (_owner(item) or NOT_QUICK.search(item.nodeid))
+        ]
     if share := config.getoption('share'):
         items[:] = [item for item in items if _owner(item) in (None, share)]
     elif not config.getoption('builds'):
@@ -73,6 +86,27 @@ def _owner(item):
         (setup
          for pattern, setup in SLOW_TESTS if re.search(pattern, item.nodeid)),
         None)
+
+
+@pytest.fixture(autouse=True)
+def fresh_state():
+    """Each test gets the same seed, and none passes a setting on."""
+    torch_geometric.seed_everything(0)
+    switches = {
+        name: value
+        for name, value in vars(torch_geometric.backend).items()
+        if name.startswith(('use_', 'kernels'))
+    }
+    threads, dtype = torch.get_num_threads(), torch.get_default_dtype()
+    is_fork = hasattr(torch_geometric, 'corrections')
+    with (torch_geometric.corrections.set_corrected_results(None)
+          if is_fork else contextlib.nullcontext()):
+        yield
+    vars(torch_geometric.backend).update(switches)
+    torch.use_deterministic_algorithms(False)
+    torch.set_grad_enabled(True)
+    torch.set_num_threads(threads)
+    torch.set_default_dtype(dtype)
 
 
 @pytest.fixture(scope='session')

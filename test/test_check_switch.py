@@ -1,6 +1,6 @@
 import pytest
 
-from torch_geometric._checks import caution, refuse
+from torch_geometric._validation import caution, refuse
 
 
 def test_a_check_names_the_switch(monkeypatch):

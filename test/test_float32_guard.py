@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from torch_geometric._float32 import in_float32
+from torch_geometric._precision.autocast import in_float32
 
 
 @in_float32

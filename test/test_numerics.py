@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from torch_geometric import _numerics as numerics
+from torch_geometric import _precision as numerics
 
 
 @pytest.mark.parametrize('dtype, wide', [

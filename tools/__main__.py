@@ -5,18 +5,20 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tools import ForkError
-from tools.assemble import assemble, verify_base
-from tools.base import Base, load_base
-from tools.check import find_problems
-from tools.compat import compare
-from tools.examples.run import compare_examples
-from tools.export import export, names_in
-from tools.patch import load_patches
-from tools.rebase import fetch_release, rebase
-from tools.release import release
-from tools.save import save
-from tools.upstream_check import check_alone
-from tools.worktree import FOLDER, WorkTree
+from tools.compat.examples.run import compare_examples
+from tools.compat.suite import compare
+from tools.packaging.release import release
+from tools.patches.assemble import assemble, verify_base
+from tools.patches.base import Base, load_base
+from tools.patches.check import find_problems
+from tools.patches.diff import commit_diff, patch_diff
+from tools.patches.export import export, names_in
+from tools.patches.lint import lint_patches
+from tools.patches.patch import load_patches
+from tools.patches.rebase import fetch_release, rebase
+from tools.patches.save import save
+from tools.patches.upstream_check import check_alone
+from tools.patches.worktree import FOLDER, WorkTree
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -47,6 +49,28 @@ def run_check(base: Base, args: argparse.Namespace) -> int:
     print(f'Checked {len(load_patches(ROOT))} patches: '
           f'{len(problems)} problems.')
     return 1 if problems else 0
+
+
+def run_lint(base: Base, args: argparse.Namespace) -> int:
+    """Run ruff on our lines inside the patches."""
+    problems = lint_patches(ROOT, base)
+    print('\n'.join(problems) or 'The patches pass ruff.')
+    return 1 if problems else 0
+
+
+def run_diff(base: Base, args: argparse.Namespace) -> int:
+    """Show a patch, or the change since a commit, as an ordinary diff."""
+    if args.patch is None:
+        lines = list(commit_diff(ROOT, base, args.commit))
+    else:
+        patches = load_patches(ROOT)
+        names = names_in(patches, args.patch)
+        lines = [
+            line for patch in patches if patch.name in names
+            for line in patch_diff(ROOT, base, patches, patch)
+        ]
+    sys.stdout.writelines(f'{line}\n' for line in lines)
+    return 0
 
 
 def run_export(base: Base, args: argparse.Namespace) -> int:
@@ -105,8 +129,11 @@ def main() -> int:
             command.add_argument('upstream', type=Path)
         return command
 
-    for run in (run_work, run_save, run_check, run_release):
+    for run in (run_work, run_save, run_check, run_lint, run_release):
         add(run)
+    subject = add(run_diff).add_mutually_exclusive_group()
+    subject.add_argument('--patch')
+    subject.add_argument('--commit', default='HEAD')
     exporter = add(run_export)
     exporter.add_argument('patch')
     exporter.add_argument('--branch', help='make this branch, and no files')

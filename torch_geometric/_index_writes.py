@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.autograd.graph import increment_version
 
-from torch_geometric._runtime import (
+from torch_geometric._torch import (
     count_edits,
     counted_view,
     is_eager,

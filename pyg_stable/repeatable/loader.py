@@ -12,7 +12,7 @@ from torch.utils.data import BatchSampler, IterableDataset, Subset
 from pyg_stable.repeatable.epochs import EpochRequests
 from torch_geometric._seeding import Seed, private_draws, seeds_of
 from torch_geometric.data import Data, HeteroData
-from torch_geometric.data._gather import stored_graphs
+from torch_geometric.data._collate.gather import stored_graphs
 from torch_geometric.loader import DataLoader
 from torch_geometric.loader._gathering import Batches
 

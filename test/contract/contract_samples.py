@@ -4,7 +4,7 @@ from functools import partial
 import torch
 from torch.nn import Linear
 
-from pyg_stable.contract.subject import Pooled, Subject
+from pyg_stable.checks.layer.subject import Pooled, Subject
 from torch_geometric import nn, utils
 from torch_geometric.data import Batch
 from torch_geometric.nn import attention, models
@@ -315,7 +315,7 @@ def unpad(dense, mask, g):
 
 
 def take(x, index):
-    from torch_geometric._ops import take
+    from torch_geometric._lookup import take
 
     return take(x, index)
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from contract_samples import SAMPLES, UNSAMPLED
 
-from pyg_stable.contract.checks import CHECKS
+from pyg_stable.checks.layer.checks import CHECKS
 
 PAGE = Path(__file__).parents[2] / 'docs' / 'contract-table.md'
 

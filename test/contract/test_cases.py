@@ -8,26 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-import torch
-
-from torch_geometric import backend
-from torch_geometric.corrections import set_corrected_results
 
 FOLDER = Path(__file__).parents[3] / 'shared' / 'cases'
-CASES = sorted(path for kind in ('.', 'drop-in', 'data', 'tools', 'defaults')
+CASES = sorted(path for kind in ('.', 'drop-in', 'data', 'tools', 'defaults',
+                                 'fast-paths')
                for path in (FOLDER / kind).glob('*.py'))
-
-
-@pytest.fixture(autouse=True)
-def restored_settings(monkeypatch):
-    # The scripts run in this process, and none undoes what it sets.
-    for name in ['kernels', 'use_fused_message_passing']:
-        monkeypatch.setattr(backend, name, getattr(backend, name))
-    threads = torch.get_num_threads()
-    with set_corrected_results(None):
-        yield
-    torch.set_num_threads(threads)
-    torch.use_deterministic_algorithms(False)
 
 
 @pytest.mark.skipif(not CASES, reason='needs the inputs in ../shared/cases')
@@ -39,7 +24,9 @@ def test_case(path, request):
         pytest.importorskip('torch_sparse')
     if '_lazy' in source:
         request.getfixturevalue('lazy_device')
-    if source.count('\nif __name__'):
+    if path.name.startswith('cost_'):
+        pytest.skip('it measures time, as `make bench` does')
+    if '\nif __name__' in source or path.parent.name == 'fast-paths':
         subprocess.run([sys.executable, path], check=True)
     else:
         runpy.run_path(str(path))

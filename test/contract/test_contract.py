@@ -6,7 +6,7 @@ from contract_samples import SAMPLES, UNSAMPLED
 from contract_table import PAGE, render
 
 import torch_geometric.nn
-from pyg_stable.contract.checks import CHECKS, run_check
+from pyg_stable.checks.layer.checks import CHECKS, run_check
 from torch_geometric.typing import WITH_TORCH_SPARSE
 
 PACKAGES = ('conv', 'aggr', 'norm', 'pool', 'attention', 'dense', 'models')

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pyg_stable.contract.measure import deterministic
+from pyg_stable.checks.layer.measure import deterministic
 from torch_geometric import nn, utils
 
 seeded = settings(derandomize=True, max_examples=40, deadline=None,

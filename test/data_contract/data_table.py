@@ -6,8 +6,8 @@ import method_samples
 import transform_samples
 import utility_samples
 
-from pyg_stable.data_contract.checks import CHECKS, applies
-from pyg_stable.data_contract.graphs import SHAPES
+from pyg_stable.checks.transform.checks import CHECKS, applies
+from pyg_stable.checks.transform.graphs import SHAPES
 
 PAGE = Path(__file__).parents[2] / 'docs' / 'data-contract-table.md'
 

@@ -9,8 +9,8 @@ from transform_samples import SAMPLES as TRANSFORMS
 from transform_samples import UNSAMPLED as OTHER_TRANSFORMS
 
 import torch_geometric.transforms
-from pyg_stable.data_contract.checks import CHECKS, applies, run_check
-from pyg_stable.data_contract.graphs import SHAPES, Shape
+from pyg_stable.checks.transform.checks import CHECKS, applies, run_check
+from pyg_stable.checks.transform.graphs import SHAPES, Shape
 from torch_geometric.data import Batch, Data, HeteroData, TemporalData
 
 SAMPLES = TRANSFORMS | METHODS

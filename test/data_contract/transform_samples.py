@@ -2,7 +2,7 @@
 import torch
 
 import torch_geometric.transforms as T
-from pyg_stable.data_contract.checks import Subject
+from pyg_stable.checks.transform.checks import Subject
 
 NEEDS_FACES = 'it needs a face'
 NEEDS_EDGES = 'it needs edges to split'

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from torch_geometric import _ops, backend, corrections, nn
-from torch_geometric._ops import paths
+from torch_geometric._ops import heuristics
 from torch_geometric.data import Batch, Data
 from torch_geometric.loader import NeighborLoader
 from torch_geometric.testing import withCUDA
@@ -65,8 +65,8 @@ def test_ordered_layers(monkeypatch, device, is_compiled, make, width):
 
 @withCUDA
 def test_a_large_graph_is_fused_by_default(monkeypatch, device):
-    monkeypatch.setattr(paths, 'MIN_ELEMENTS_ON_CUDA', 2**17)
-    monkeypatch.setattr(paths, 'MIN_EDGES_ON_CUDA', 2**8)
+    monkeypatch.setattr(heuristics, 'MIN_ELEMENTS_ON_CUDA', 2**17)
+    monkeypatch.setattr(heuristics, 'MIN_EDGES_ON_CUDA', 2**8)
     for edges, path in (100, 'plain'), (20_000, 'fused'):
         data, notes = graph(device, edges=edges), []
         with _ops.listen(notes.append):

@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 
 import torch_geometric
-from pyg_stable.contract.graphs import GraphMaker
+from pyg_stable.checks.layer.graphs import GraphMaker
 from torch_geometric import EdgeIndex, nn, transforms, utils
 from torch_geometric.data import Batch, Data, HeteroData
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
@@ -25,7 +25,7 @@ class Tagged(torch.Tensor):
 def samples():
     """The contract's layers, as a user of stock would build them."""
     if not hasattr(torch_geometric, 'amp'):
-        sys.modules['torch_geometric._ordered'] = types.SimpleNamespace(
+        sys.modules['torch_geometric._lookup'] = types.SimpleNamespace(
             take=lambda x, index: x[index])
     path = Path(__file__).parent.parent / 'contract' / 'contract_samples.py'
     module = types.ModuleType(__name__)

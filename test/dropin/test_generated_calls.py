@@ -119,7 +119,7 @@ CALLS = {
                                                                       (2, 5)]),
           dim=mostly(0, 1), negative_dim=st.booleans(),
           reduce=st.sampled_from(['sum', 'mean', 'max', 'min', 'mul'])),
-    # On both sides of each size in `_ops/paths.py`.
+    # On both sides of each size in `_ops/dispatch/heuristics.py`.
     'fusion':
     st.one_of(
         calls('fused_call', generated_calls.FUSED, channels=st.sampled_from(

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import sys
 from collections import UserList
 
 import numpy as np
@@ -88,16 +89,15 @@ def run(loader):
 
 
 @pytest.fixture
-def collated(monkeypatch):
-    """Counts the batches that are collated graph by graph."""
-    calls, collate = [], torch_geometric.data.batch.collate
-
-    def counted(*args, **kwargs):
-        calls.append(None)
-        return collate(*args, **kwargs)
-
-    monkeypatch.setattr(torch_geometric.data.batch, 'collate', counted)
-    return calls
+def collated():
+    """Counts the batches that are collated graph by graph. A spy in the place
+    of `collate` would turn gathering off.
+    """
+    calls, code = [], torch_geometric.data.Batch.from_data_list.__code__
+    sys.settrace(lambda frame, *_: calls.append(None)
+                 if frame.f_code is code else None)
+    yield calls
+    sys.settrace(None)
 
 
 def nodes(data):

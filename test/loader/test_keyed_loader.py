@@ -1,3 +1,4 @@
+import functools
 import multiprocessing
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -142,3 +143,11 @@ def test_ranks_share_the_order_but_no_draw(monkeypatch, cls):
     assert on_rank(1) == passes[1]
     assert len({str([batch[0] for batch in one]) for one in passes}) == 1
     assert len({x for one in passes for b in one for x in b[1:]}) == 27
+
+
+def test_a_worker_that_is_spawned_gets_a_loader_that_has_started():
+    loader = KeyedLoader([1, 2], num_workers=1,
+                         multiprocessing_context='spawn')
+    # As a sampler's, this holds the loader.
+    loader.collate_fn = functools.partial(max, default=loader)
+    assert list(loader) == [1, 2]

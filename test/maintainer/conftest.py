@@ -1,8 +1,8 @@
 import pytest
 
-from tools.base import Base
-from tools.save import save
-from tools.worktree import WorkTree
+from tools.patches.base import Base
+from tools.patches.save import save
+from tools.patches.worktree import WorkTree
 
 LAYER = b'''\
 class Layer:

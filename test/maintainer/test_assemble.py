@@ -3,10 +3,10 @@ import dataclasses
 import pytest
 
 from tools import ForkError
-from tools.assemble import apply_patches, assemble, verify_base
-from tools.base import Base, load_base
-from tools.check import find_problems
-from tools.patch import load_patches
+from tools.patches.assemble import apply_patches, assemble, verify_base
+from tools.patches.base import Base, load_base
+from tools.patches.check import find_problems
+from tools.patches.patch import load_patches
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from tools.compat import find_reasons, report, report_alone
+from tools.compat.suite import find_reasons, report, report_alone
 
 NO_SCRIPT = "AttributeError: module 'torch.jit' has no attribute 'script'"
 

@@ -1,8 +1,8 @@
 import pytest
 
-from tools.examples import alone
-from tools.examples.launch import find_score
-from tools.examples.result import Result
+from tools.compat.examples import alone
+from tools.compat.examples.launch import find_score
+from tools.compat.examples.result import Result
 
 
 def record(*scores, seconds=10.0, is_cut=False):

@@ -1,9 +1,9 @@
 import pytest
 
 from tools import ForkError
-from tools.compat import allowed_tests, report
-from tools.export import NotNeeded, export
+from tools.compat.suite import allowed_tests, report
 from tools.git import git
+from tools.patches.export import NotNeeded, export
 
 WHO = ('-c', 'user.name=test', '-c', 'user.email=')
 
@@ -70,20 +70,21 @@ def test_a_patch_takes_the_place_of_a_commit_that_it_supersedes(
 
     file = export(fork.root, fork.base, 'three', folder, None)
     git(folder, *WHO, 'am', '-3', file)
-    assert path.read_text() == '# Moved on.\n' + fork.base.files[
-        'layer.py'].decode().replace('return fourth', 'return -fourth')
+    assert path.read_text(
+    ) == '# Moved on.\n' + fork.base.files['layer.py'].decode().replace(
+        'return fourth', 'return -fourth')
     assert (folder / 'NOTES').exists() == has_it
 
 
 def test_only_listed_tests_may_stop_passing(root):
     listed = 'nn/aggr/test_lstm.py::test_lstm_aggregation'
     for test, status in [(f'{listed}[cpu]', 0), ('test_other.py::test', 1)]:
-        assert report({test: 'passed'}, {test: 'failed'},
-                      allowed_tests(root), {}) == status
+        assert report({test: 'passed'}, {test: 'failed'}, allowed_tests(root),
+                      {}) == status
 
 
 @pytest.mark.parametrize('device, status', [('cuda:0', 0), ('cpu', 1)])
 def test_a_row_for_cuda_excuses_no_other_device(root, device, status):
     test = f'utils/test_spmm.py::test_spmm_reduce[min-{device}]'
-    assert report({test: 'passed'}, {test: 'failed'},
-                  allowed_tests(root), {}) == status
+    assert report({test: 'passed'}, {test: 'failed'}, allowed_tests(root),
+                  {}) == status

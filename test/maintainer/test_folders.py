@@ -1,9 +1,9 @@
 import pytest
 
 from tools import ForkError
-from tools.check import find_problems
-from tools.export import names_in
-from tools.patch import load_patches
+from tools.patches.check import find_problems
+from tools.patches.export import names_in
+from tools.patches.patch import load_patches
 
 
 def add(fork, full_name, old, new, *trailers):

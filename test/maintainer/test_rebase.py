@@ -6,12 +6,13 @@ import sys
 import pytest
 
 from tools import ForkError
-from tools.assemble import apply_patches
-from tools.base import REQUIREMENT, Base, load_base, tree_digest
 from tools.git import IDENTITY, git
-from tools.patch import load_patches
-from tools.rebase import Release, fetch_release, rebase
-from tools.worktree import WorkTree
+from tools.patches.assemble import apply_patches
+from tools.patches.base import REQUIREMENT, Base, load_base, tree_digest
+from tools.patches.mirrors import LIST, digest
+from tools.patches.patch import load_patches
+from tools.patches.rebase import Release, fetch_release, rebase
+from tools.patches.worktree import WorkTree
 
 
 @pytest.fixture
@@ -22,7 +23,8 @@ def project(fork, root):
     (fork.root / 'tools').mkdir()
     for name in ['.gitignore', 'pyproject.toml', 'requirements-dev.txt']:
         shutil.copy(root / name, fork.root)
-    shutil.copy(root / 'tools' / 'base.py', fork.root / 'tools')
+    (fork.root / 'tools' / 'patches').mkdir()
+    shutil.copy(root / 'tools/patches/base.py', fork.root / 'tools/patches')
     git(fork.root, 'init', '--quiet')
     WorkTree(fork.root, fork.root).commit('Start')
     return fork
@@ -61,7 +63,7 @@ def test_the_patches_and_the_pins_move_on_a_branch(project, path):
 
     text = rebased(project, release, path)
     assert all(part in text for part in ('Moved on', 'x + 10', 'third / 40'))
-    pins = runpy.run_path(str(project.root / 'tools' / 'base.py'))
+    pins = runpy.run_path(str(project.root / 'tools/patches/base.py'))
     assert pins['REQUIREMENT'] == 'pyg-nightly===3.0'
     assert pins['DIGEST'] == tree_digest(release.base.files)
     assert 'pyg-nightly===3.0' in (project.root / 'pyproject.toml').read_text()
@@ -143,3 +145,12 @@ def test_a_release_is_read_from_its_wheel(tmp_path):
     assert release.base.files == load_base().files
     with pytest.raises(ForkError, match='no wheel'):
         fetch_release(str(tmp_path / 'absent.whl'))
+
+
+def test_a_change_to_a_mirrored_function_is_named(project):
+    known = digest(project.base, 'layer.py', '*')
+    (project.root / LIST).write_text(f'layer.py * {known}\n')
+    WorkTree(project.root, project.root).commit('Mirror it')
+    report = run(project, newer(project, ('class', 'import os\nclass')))
+    assert 'mirror: Upstream has changed layer.py' in report
+    assert "error: 'make check' fails on 'rebase/3.0'" in report

@@ -1,8 +1,8 @@
 import pytest
 
 from tools import ForkError
-from tools.assemble import apply_patches
-from tools.patch import load_patches
+from tools.patches.assemble import apply_patches
+from tools.patches.patch import load_patches
 
 
 def test_an_edit_becomes_a_patch_without_context(fork):

@@ -15,6 +15,7 @@ import sys
 
 import fuzz_layers
 
+VERSION = 2
 WILD_INTEGERS = [-2**63, -2**31, -2, -1, 0, 1, 7, 40, 2**31 - 1, 2**63 - 1]
 WILD_FLOATS = [math.nan, math.inf, -math.inf, -1.0, 0.0, 1e-44, 3e38, 1e300]
 
@@ -58,7 +59,7 @@ class Call:
     def graph(self, num_targets, num_sources):
         ptr, index = [0], []
         for _ in range(num_targets):
-            degree = self.below(self.random.choice([2, 5, 40]))
+            degree = self.below(self.random.choice([2, 5, 40] * 9 + [400]))
             index += sorted(self.below(num_sources) for _ in range(degree))
             ptr.append(len(index))
         return [*self.typed(ptr, 'qi'), *self.typed(index, 'qi')], len(index)
@@ -69,10 +70,10 @@ class Call:
             for _ in range(count)
         ]
 
-    def points(self, count, dim, kinds):
+    def points(self, count, dim, kinds, offset=0):
         spots = self.random.choice([1, 3, 1000])
-        return self.typed((self.below(spots) for _ in range(count * dim)),
-                          kinds)
+        return self.typed(
+            (offset + self.below(spots) for _ in range(count * dim)), kinds)
 
     def cuts(self, count, parts):
         ptr = [0, *sorted(self.below(count) for _ in range(parts - 1)), count]
@@ -88,7 +89,9 @@ def sample(call):
     for size in sizes:
         seeds = [call.below(size) for _ in range(call.below(5))]
         types.append(
-            [*call.damaged(seeds), call.number(size), call.number(num_seeds)])
+            [*call.damaged(seeds),
+             call.number(size),
+             call.number(num_seeds)])
         num_seeds += len(seeds)
     groups = num_seeds * call.below(2)
 
@@ -101,7 +104,11 @@ def sample(call):
         for weight in weights:
             mass.append(mass[-1] + int(weight * 2**50) + (weight > 0))
         words += [*call.damaged(weights, 'd'), *call.damaged(mass)]
-        relations.append([*words, call.number(source), call.number(target)])
+        relations.append(
+            [*words,
+             call.number(source),
+             call.number(target),
+             call.below(2)])
 
     hops, induced = call.below(4), call.below(2)
     words = [
@@ -150,7 +157,7 @@ def find_neighbors(call):
     dim, kind = call.random.choice([1, 3, 14]), call.random.choice('fd')
     sizes, parts = [call.size(), call.size()], 1 + call.below(3)
     points = call.points(sizes[0], dim, kind)
-    queries = call.points(sizes[1], dim, kind)
+    queries = call.points(sizes[1], dim, kind, call.random.choice([0, 1e9]))
     if call.below(2):
         queries, sizes[1] = points, sizes[0]
     cuts = zip(*(call.cuts(size, parts) for size in sizes), strict=True)
@@ -163,7 +170,7 @@ def find_neighbors(call):
         call.below(2), call.number(2), *call.block([0, 0])
     ]  # yapf: disable
     report = call.blocks[-1]
-    return words, lambda: [report[0]] * 2
+    return words, lambda: [report[0] * 2]
 
 
 def sample_farthest(call):
@@ -188,14 +195,16 @@ def main(library, calls):
             call = Call(seed)
 
             def run(name, words, call=call):
-                address = ctypes.c_void_p(call.block(words)[0])
-                return getattr(core, f'pyg_{name}')(address)
+                address, length = call.block(words)
+                return getattr(core, f'pyg_{name}')(ctypes.c_void_p(address),
+                                                    8 * length, VERSION, 0)
 
             words, output_sizes = make(call)
             status = run(make.__name__, words)
             if status == 0 and output_sizes is not None:
-                outputs = [call.block([0] * n)[0] for n in output_sizes()]
-                assert run('take', outputs) == 0
+                outputs = [call.block([0] * n) for n in output_sizes()]
+                assert run('take', call.structs(outputs)) == 0
+            assert status < 3
             assert status == 0 or call.damage > 0, (make.__name__, seed)
             endings[f'{make.__name__} {"refused" if status else "done"}'] += 1
     print(json.dumps(endings))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import torch_geometric
-from tools.native import LIBRARY, compile_core
+from tools.packaging.native import LIBRARY, compile_core
 
 SANITIZE = [
     '-O1', '-g1', '-fsanitize=address,undefined,float-cast-overflow',

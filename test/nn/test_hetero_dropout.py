@@ -94,3 +94,54 @@ def test_the_mode_stock_undoes_it():
     with set_corrected_results('stock'), pytest.warns(match='baked in'):
         model = to_hetero(Net(), (['v'], [LINK]))
     assert not passes(model.eval())
+
+
+class Branching(torch.nn.Module):
+    def __init__(self, name):
+        super().__init__()
+        self.conv, self.name = SimpleConv(), name
+        self.norm = torch.nn.BatchNorm1d(1)
+
+    def forward(self, x, edge_index):
+        x = self.conv(x, edge_index)
+        if self.name == 'is':
+            return 10 * x if self.training is True else x
+        if self.name == 'arithmetic':
+            return x * (1 + 9 * self.training)
+        if self.name == 'constant':
+            return x * torch.tensor(10.0) if self.training else x
+        if self.name == 'child':
+            return 10 * x if self.conv.training else x
+        if self.name == 'module':
+            return 10 * x + 0 * self.norm(x) if self.training else x
+        if self.name == 'pair':
+            return (10 * x, x) if self.training else x
+        return x if not self.training or x.sum() > 0 else -x
+
+
+def run(model):
+    edges = {LINK: torch.tensor([[0, 1], [0, 1]])}
+    out = model({'v': torch.ones(2, 1)}, edges)
+    return float((out[0] if isinstance(out, tuple) else out)['v'][0].detach())
+
+
+@pytest.mark.parametrize('training', [False, True])
+@pytest.mark.parametrize('restore', [copy.deepcopy, reloaded])
+@pytest.mark.parametrize('name',
+                         ['is', 'arithmetic', 'child', 'module', 'pair'])
+def test_any_branch_follows_the_mode(name, restore, training):
+    model = to_hetero(Branching(name).train(training), (['v'], [LINK]))
+    for model in (model, restore(model)):  # noqa: B020
+        assert (run(model.train()), run(model.eval())) == (10, 1)
+    if name == 'module':  # Only one side has run, once for each training call.
+        assert model.norm['v'].num_batches_tracked == 1
+
+
+@pytest.mark.parametrize('restore', [copy.deepcopy, reloaded])
+@pytest.mark.parametrize('name', ['by value', 'constant'])
+def test_a_mode_that_cannot_be_traced_raises_when_it_runs(name, restore):
+    model = to_hetero(Branching(name).eval(), (['v'], [LINK]))
+    model = restore(restore(model).train())
+    assert run(model.eval()) == 1
+    with pytest.raises(RuntimeError, match='cannot run in training mode'):
+        run(model.train())

@@ -1,14 +1,17 @@
 """What the operations for sampling and point clouds share."""
+import ctypes
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
 
-from torch_geometric import _ops
-from torch_geometric._ops.ranges import first_not, spread
-from torch_geometric._ops.reference import draws
-from torch_geometric._ops.relation import Relation, ordered_times
+from torch_geometric import Index, _ops
+from torch_geometric._ops.backends.reference import rng as draws
+from torch_geometric._ops.backends.reference.ranges import first_not, spread
+from torch_geometric._ops.sampling.csc_graph import CSCGraph, ordered_times
 
 PTR, INDEX = torch.tensor([0, 2, 2, 5]), torch.tensor([1, 2, 0, 1, 1])
 
@@ -46,16 +49,16 @@ def test_times_keep_their_order_as_integers():
 
 
 @pytest.mark.parametrize('message, make', [
-    ('Found node 2', lambda: Relation(PTR, INDEX, 2)),
-    ('Found node -1', lambda: Relation(PTR, INDEX - 1, 3)),
-    ('must rise', lambda: Relation(torch.tensor([0, 3, 2, 5]), INDEX, 3)),
-    ('must rise', lambda: Relation(PTR, INDEX[:4], 3)),
-    ('must be integers', lambda: Relation(PTR, INDEX.float(), 3)),
+    ('Found node 2', lambda: CSCGraph(PTR, INDEX, 2)),
+    ('Found node -1', lambda: CSCGraph(PTR, INDEX - 1, 3)),
+    ('must rise', lambda: CSCGraph(torch.tensor([0, 3, 2, 5]), INDEX, 3)),
+    ('must rise', lambda: CSCGraph(PTR, INDEX[:4], 3)),
+    ('must be integers', lambda: CSCGraph(PTR, INDEX.float(), 3)),
     ('into node 2 .* not sorted by time',
-     lambda: Relation(PTR, INDEX, 3).set_time(torch.tensor([5, 6, 1, 3, 2]))),
-    ('weight -1', lambda: Relation(PTR, INDEX, 3).set_weight(INDEX - 1.0)),
-    ('weight nan', lambda: Relation(PTR, INDEX, 3).set_weight(0 * INDEX / 0)),
-    ('one weight for each', lambda: Relation(PTR, INDEX, 3).set_weight(PTR)),
+     lambda: CSCGraph(PTR, INDEX, 3).set_time(torch.tensor([5, 6, 1, 3, 2]))),
+    ('weight -1', lambda: CSCGraph(PTR, INDEX, 3).set_weight(INDEX - 1.0)),
+    ('weight nan', lambda: CSCGraph(PTR, INDEX, 3).set_weight(0 * INDEX / 0)),
+    ('one weight for each', lambda: CSCGraph(PTR, INDEX, 3).set_weight(PTR)),
     ('NaN', lambda: ordered_times(torch.tensor([math.nan]), True)),
 ])
 def test_bad_edges_are_refused(message, make):
@@ -63,12 +66,93 @@ def test_bad_edges_are_refused(message, make):
         make()
 
 
-@pytest.mark.skipif(bool(_ops.why_missing('native')), reason='it is not built')
-def test_the_core_takes_only_what_it_can_read():
-    from torch_geometric._ops.native import library
+needs_core = pytest.mark.skipif(bool(_ops.why_missing('native')),
+                                reason='it is not built')
 
-    for tensor in (INDEX[::2], INDEX.float()):
-        with pytest.raises(TypeError, match='contiguous'):
-            library.describe_index(tensor)
+
+@needs_core
+def test_the_core_takes_only_what_it_can_read():
+    from torch_geometric._ops.backends.native import ffi
+
+    with pytest.raises(TypeError, match='needs one of'):
+        ffi.describe_index(INDEX.float())
     with pytest.raises(IndexError):
-        library.take([])  # No call has left a result.
+        ffi.take([])  # No call has left a result.
+
+
+@needs_core
+@pytest.mark.parametrize('make, values', [
+    (lambda: torch.arange(4.0)[::2], [0, 2]),
+    (lambda: torch.tensor([1j]).conj().imag, [-1]),
+    (lambda: torch._efficientzerotensor(2), [0, 0]),
+    (lambda: Index([3, 4]), [3, 4]),
+])
+def test_each_argument_is_made_real_and_dense(make, values):
+    from torch_geometric._ops.backends.native import ffi
+
+    tensor = make()
+    words = ffi.describe(tensor, tensor.dtype)
+    kind = ctypes.c_float if tensor.is_floating_point() else ctypes.c_int64
+    assert [*(kind * words[1]).from_address(ffi.pack(words)[0])] == values
+
+
+@needs_core
+def test_a_tensor_whose_storage_was_freed_is_refused():
+    from torch_geometric._ops.backends.native import ffi
+
+    x = torch.ones(4, 4)
+    views = x, x.t()
+    x.untyped_storage().resize_(8)
+    for view in views:
+        with pytest.raises(RuntimeError, match='no memory for its values'):
+            ffi.tables(view)
+
+
+@needs_core
+def test_a_call_of_another_size_or_version_is_refused(monkeypatch):
+    from torch_geometric._ops.backends.native import ffi
+
+    ffi.call('pyg_use_large_pages', [0, 0])
+    with pytest.raises(ImportError, match='another build'):
+        ffi.call('pyg_use_large_pages', [0])
+    monkeypatch.setattr(ffi, 'VERSION', ffi.VERSION + 1)
+    with pytest.raises(ImportError, match='another build'):
+        ffi.call('pyg_use_large_pages', [0, 0])
+
+
+@needs_core
+def test_each_thread_flushes_denormals_as_the_caller_does():
+    x, edges = torch.full((400, 64), 1e-39), torch.randint(400, (2, 60_000))
+    graph, threads = _ops.Edges.between(edges[0], 400, edges[1],
+                                        400), torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        assert graph.aggregate(x).all()  # This starts the threads.
+        if not torch.set_flush_denormal(True):
+            pytest.skip('this processor cannot')
+        outs = [graph.aggregate(x) for _ in range(10)]
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
+    assert not any(out.view(torch.int32).any() for out in outs)
+
+
+FORKED = """
+import os, signal, torch
+import torch_geometric
+torch.set_num_threads(2)
+torch.ones(2**20).exp()
+x, edges = torch.ones(200, 128), torch.randint(200, (2, 15_000))
+if (child := os.fork()) == 0:
+    signal.alarm(60)
+    from torch_geometric._ops import Edges
+    out = Edges.between(edges[0], 200, edges[1], 200).aggregate(x)
+    os._exit(int(out[:, 0].numpy().sum() != 15_000))
+assert os.waitpid(child, 0)[1] == 0
+"""
+
+
+@needs_core
+@pytest.mark.skipif(sys.platform != 'linux', reason='needs fork')
+def test_a_forked_child_may_be_the_first_to_need_the_core():
+    subprocess.run([sys.executable, '-c', FORKED], check=True)

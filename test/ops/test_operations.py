@@ -1,4 +1,4 @@
-"""Each operation on each back end, against dense maths in float64."""
+"""Each operation on each backend, against dense maths in float64."""
 from functools import partial
 
 import pytest
@@ -6,18 +6,18 @@ import torch
 import torch.nn.functional as F
 
 from torch_geometric import backend
-from torch_geometric._ops import (
-    Edges,
+from torch_geometric._ops import Edges, heuristics, installed_backends
+from torch_geometric._ops.message import (
     attention,
-    edges,
-    installed_backends,
-    messages,
-    normalized,
-    paths,
-    reduce,
-    typed_edges,
+    gather_mm,
+    gspmm,
+    sddmm,
+    spmm,
 )
-from torch_geometric._ops.operation import Groups, Operation
+from torch_geometric._ops.operation import IndexedOperation
+from torch_geometric._ops.segment import reduce
+from torch_geometric._ops.segment.softmax import softmax_grads, softmax_rows
+from torch_geometric._ops.sparse.index import ScatterIndex
 from torch_geometric.testing import withDevice
 from torch_geometric.testing.recorder import OperationRecorder
 
@@ -153,24 +153,24 @@ SAMPLES = [
     (reduce.extreme_rows, [(E, C), 'amax'], extreme),
     (reduce.extreme_rows, [(E, C), 'amin'],
      lambda T, x, _: -extreme(T, -x, _)),
-    (reduce.softmax_rows, [(E, H), 1.0], softmax),
-    (reduce.softmax_rows, [(E, H), -0.5], softmax),
-    (reduce.softmax_grads, [(E, H), (E, H), (E, H), 0.2],
+    (softmax_rows, [(E, H), 1.0], softmax),
+    (softmax_rows, [(E, H), -0.5], softmax),
+    (softmax_grads, [(E, H), (E, H), (E, H), 0.2],
      lambda T, g, w, x, s: w * (g - T @ T.t() @ (g * w)) * (
          (x > 0) + s * (x <= 0).double())),
-    (edges.neighbor_sum, [(N, H, C), None],
+    (spmm.neighbor_sum, [(N, H, C), None],
      lambda S, T, x, _: torch.einsum('em,en,nhc->mhc', T, S, x)),
-    (edges.neighbor_sum, [(N, H, C), (E, H)],
+    (spmm.neighbor_sum, [(N, H, C), (E, H)],
      lambda S, T, x, w: torch.einsum('em,en,nhc,eh->mhc', T, S, x, w)),
-    (edges.edge_dot, [(N, H, C), (M, H, C)],
+    (sddmm.edge_dot, [(N, H, C), (M, H, C)],
      lambda S, T, j, i: torch.einsum('en,em,nhc,mhc->eh', S, T, j, i)),
-    (edges.edge_sum, [(N, H), (M, H)], lambda S, T, j, i: S @ j + T @ i),
-    (edges.additive_scores, [*TERMS[:2], None, None, -0.5], scores),
-    (edges.additive_scores, TERMS, scores),
-    (edges.additive_grads, [(E, H), *TERMS, True], grads),
-    (normalized.normalized_sum, [VALUE, (SLOTS, H), 'mean', True, False],
+    (sddmm.edge_sum, [(N, H), (M, H)], lambda S, T, j, i: S @ j + T @ i),
+    (sddmm.additive_scores, [*TERMS[:2], None, None, -0.5], scores),
+    (sddmm.additive_scores, TERMS, scores),
+    (sddmm.additive_grads, [(E, H), *TERMS, True], grads),
+    (spmm.normalized_sum, [VALUE, (SLOTS, H), 'mean', True, False],
      normalized_sum),
-    (normalized.normalized_sum, [QUERY, (E, H), 'mean', False, True],
+    (spmm.normalized_sum, [QUERY, (E, H), 'mean', False, True],
      normalized_sum),
     (attention.attend, [VALUE, None, QUERY, (2, H, C), (SLOTS, H), None, None,
                         'ends', 0.2, True, False], attend),
@@ -179,13 +179,13 @@ SAMPLES = [
     (attention.attend, DOT, attend),
     (attention.attend_grads, [QUERY, (E, H), (E, H), *DOT, True],
      attend_grads),
-    (messages.reduce_messages, MESSAGES, reduce_messages),
-    (messages.reduce_messages, [(N, C), (E, 1), (E, C), None, None, False,
+    (gspmm.reduce_messages, MESSAGES, reduce_messages),
+    (gspmm.reduce_messages, [(N, C), (E, 1), (E, C), None, None, False,
                                 'amin,mean,sum'], reduce_messages),
-    (messages.reduce_messages_grads, [(3, M, C), *MESSAGES, True],
+    (gspmm.reduce_messages_grads, [(3, M, C), *MESSAGES, True],
      lambda S, T, g, *x: pulled(partial(reduce_messages, S, T), x[:-1], g, 5)),
-    (typed_edges.typed_sum, TYPED, typed_sum),
-    (typed_edges.typed_sum_grads, [(M, H, D), *TYPED, True],
+    (gather_mm.typed_sum, TYPED, typed_sum),
+    (gather_mm.typed_sum_grads, [(M, H, D), *TYPED, True],
      lambda S, T, K, g, *x: pulled(partial(typed_sum, S, T, K), x[:-1], g, 2)),
 ]  # yapf: disable
 withSample = pytest.mark.parametrize('operation, shapes, dense', SAMPLES,
@@ -200,7 +200,7 @@ def kernels(request, monkeypatch):
 
 def ends(operation, dtype=torch.int64, device='cpu', num_edges=E):
     # Unsorted, with repeated edges and a last node that has none.
-    sizes = [[M], [N, M], [N, M, R]][operation.num_groups - 1]
+    sizes = [[M], [N, M], [N, M, R]][len(operation.indices) - 1]
     return [(torch.randint(size - 1, (num_edges, )).to(device, dtype), size)
             for size in sizes]
 
@@ -208,7 +208,7 @@ def ends(operation, dtype=torch.int64, device='cpu', num_edges=E):
 def values(operation, shapes, dtype=torch.float64, device='cpu'):
     def make(shape):  # Not contiguous, as a compiler may hand it over.
         x = torch.randn(shape[::-1]).permute(*reversed(range(len(shape))))
-        return x.to(device, dtype).requires_grad_(operation.is_differentiable)
+        return x.to(device, dtype).requires_grad_(bool(operation.backward))
 
     return [make(x) if isinstance(x, tuple) else x for x in shapes]
 
@@ -226,7 +226,8 @@ def with_grads(function, arguments):
 
 
 def test_each_registered_operation_has_a_sample():
-    assert {type(row[0]) for row in SAMPLES} == set(Operation.__subclasses__())
+    assert {type(row[0])
+            for row in SAMPLES} == set(IndexedOperation.__subclasses__())
 
 
 def test_names_and_schemas_are_permanent():
@@ -296,7 +297,7 @@ def test_names_and_schemas_are_permanent():
 def test_values_and_gradients(device, operation, shapes, dense, index_dtype,
                               sort_from, is_compiled):
     pairs = ends(operation, index_dtype, device)
-    groups = [Groups(*pair, sort_from, is_compiled) for pair in pairs]
+    groups = [ScatterIndex(*pair, sort_from, is_compiled) for pair in pairs]
     given = values(operation, shapes, torch.float32, device)
     if operation is attention.attend_grads:  # These must fit the others.
         given[2] = attention.attend(*groups, *given[3:-1])[1]
@@ -315,11 +316,11 @@ def test_values_and_gradients(device, operation, shapes, dense, index_dtype,
 @pytest.mark.parametrize('norm', ['none', 'mean'])
 @pytest.mark.parametrize('weight', [None, (E, 1)])
 def test_a_sum_of_one_head(monkeypatch, sorts, norm, weight):
-    monkeypatch.setattr(paths, '_MIN_ELEMENTS_TO_SORT_ON_CORE',
+    monkeypatch.setattr(heuristics, '_MIN_ELEMENTS_TO_SORT_ON_CORE',
                         0 if sorts else 2**20)
-    operation = normalized.normalized_sum
+    operation = spmm.normalized_sum
     pairs, given = ends(operation), values(operation, [(N, 21), weight])
-    groups = [Groups(*pair) for pair in pairs]
+    groups = [ScatterIndex(*pair) for pair in pairs]
     S, T = [F.one_hot(*pair).double() for pair in pairs]
     T = T / T.sum(0).clamp(min=1) if norm == 'mean' else T
     torch.testing.assert_close(
@@ -337,16 +338,15 @@ def test_opcheck(operation, shapes, dense, sort_from, num_edges):
               for x in shapes]
     pairs = ends(operation, num_edges=num_edges)
     flat = [x for pair in pairs for x in pair]
-    torch.library.opcheck(operation.registered,
+    torch.library.opcheck(operation.registered.default,
                           (*flat, *values(operation, shapes), sort_from))
 
 
-@pytest.mark.parametrize(
-    'operation, shapes',
-    [row[:2] for row in SAMPLES if row[0].is_differentiable])
+@pytest.mark.parametrize('operation, shapes',
+                         [row[:2] for row in SAMPLES if row[0].backward])
 @pytest.mark.parametrize('is_compiled', [False, True])
 def test_second_derivatives(operation, shapes, is_compiled):
-    groups = [Groups(*pair, 0, is_compiled) for pair in ends(operation)]
+    groups = [ScatterIndex(*pair, 0, is_compiled) for pair in ends(operation)]
 
     def sine(*args):
         out = operation(*groups, *args)
@@ -371,8 +371,8 @@ def test_a_bad_index_is_refused(operation, shapes, dense, bad, sort_from):
 @pytest.mark.parametrize('sort_from', [0, 9])
 def test_a_softmax_of_large_and_of_masked_scores(sort_from):
     rows = torch.tensor([[1e4], [-torch.inf], [1e4], [-torch.inf], [-1e4]])
-    groups = Groups(torch.tensor([0, 1, 0, 1, 2]), 3, sort_from)
-    out = reduce.softmax_rows(groups, rows, 1.0)
+    groups = ScatterIndex(torch.tensor([0, 1, 0, 1, 2]), 3, sort_from)
+    out = softmax_rows(groups, rows, 1.0)
     assert out.view(-1).tolist() == [0.5, 0, 0.5, 0, 1]
 
 
@@ -387,16 +387,18 @@ def test_sampled_products_get_sorted_and_distinct_columns(monkeypatch):
     calls, sampled_addmm = [], torch.sparse.sampled_addmm
     monkeypatch.setattr(torch.sparse, 'sampled_addmm', checked)
     monkeypatch.setattr(backend, 'kernels', 'reference')
-    groups = [Groups(*pair) for pair in ends(edges.edge_dot, num_edges=90)]
-    edges.edge_dot(*groups, torch.ones(N, H, C), torch.ones(M, H, C))
+    groups = [
+        ScatterIndex(*pair) for pair in ends(sddmm.edge_dot, num_edges=90)
+    ]
+    sddmm.edge_dot(*groups, torch.ones(N, H, C), torch.ones(M, H, C))
     assert len(calls) == H
 
 
-@pytest.mark.parametrize('operation', [reduce.gather_rows, edges.edge_sum])
+@pytest.mark.parametrize('operation', [reduce.gather_rows, sddmm.edge_sum])
 def test_the_backward_of_a_lookup_adds_up_in_float32(operation):
-    hub = Groups(torch.zeros(4096, dtype=torch.long), 1)
+    hub = ScatterIndex(torch.zeros(4096, dtype=torch.long), 1)
     x = torch.ones(1, 1, dtype=torch.bfloat16, requires_grad=True)
-    count = operation.num_groups
+    count = len(operation.indices)
     with OperationRecorder() as recorder:
         operation(*[hub] * count, *[x] * count).sum().backward()
     # The CPU widens some sums by itself, and CUDA does not.
@@ -408,7 +410,7 @@ def test_the_backward_of_a_lookup_adds_up_in_float32(operation):
 def test_an_edit_of_the_index_cannot_change_a_gradient():
     x, index = torch.ones(2, 1, 1, requires_grad=True), torch.tensor([0, 0, 1])
     planned = Edges.between(index, 2, index, 2).aggregate(x)
-    unplanned = reduce.gather_rows(Groups(index, 2), x)
+    unplanned = reduce.gather_rows(ScatterIndex(index, 2), x)
     index.fill_(1)
     assert torch.autograd.grad(planned.sum(), x)[0].view(-1).tolist() == [2, 1]
     with pytest.raises(RuntimeError, match='modified by an inplace'):

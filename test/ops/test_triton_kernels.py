@@ -45,14 +45,16 @@ def launches():
 
     torch.cuda.device_count = lambda: 1
     from torch_geometric import _ops, backend, nn
-    from torch_geometric._ops.operation import Groups
+    from torch_geometric._ops.segment.softmax import softmax_rows
+    from torch_geometric._ops.sparse.index import ScatterIndex
 
     found = []
     triton.JITFunction.run = lambda kernel, *args, **named: found.append(
         (kernel, dict(zip(kernel.arg_names, args, strict=False)) | named))
     backend.kernels = 'triton'
-    _ops.select.require_chosen_backend()
-    sys.modules[f'{_ops.triton.__name__}.launch'].IS_INTERPRETED = True
+    _ops.require_chosen_backend()
+    sys.modules[
+        'torch_geometric._ops.backends.triton.launch'].IS_INTERPRETED = True
 
     x = torch.zeros(3, 24, requires_grad=True)
     edges, attr = torch.randint(3, (2, 300)), torch.ones(300,
@@ -64,7 +66,7 @@ def launches():
             nn.GATConv(24, 8, **options)(x, edges, attr),
             nn.GATv2Conv(24, 8, **options)(x, edges, attr),
             nn.TransformerConv(24, 8, **options)(x, edges, attr),
-            _ops.reduce.softmax_rows(Groups(edges[0], 3), attr, 1.0),
+            softmax_rows(ScatterIndex(edges[0], 3), attr, 1.0),
     ]:
         out.sum().backward()
     return found[1:]  # The first is the probe.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.base import REQUIREMENT
+from tools.patches.base import REQUIREMENT
 
 SOURCES = ['patches', 'pyg_stable', 'tools', 'torch_geometric']
 FILES = [
@@ -42,11 +42,14 @@ class Environment:
     def install(self, *args, tool='pip', check=True):
         options = ['--no-deps', '--no-index', '--find-links', self.wheelhouse]
         if tool == 'uv':
-            command = ['uv', 'pip', 'install', '--no-cache', '--python',
-                       self.python]
+            command = [
+                'uv', 'pip', 'install', '--no-cache', '--python', self.python
+            ]
         else:
-            command = ['pip', '--python', self.python, 'install',
-                       '--no-compile', '--no-cache-dir']
+            command = [
+                'pip', '--python', self.python, 'install', '--no-compile',
+                '--no-cache-dir'
+            ]
         return run(sys.executable, '-m', *command, *options, *args,
                    check=check, cwd=self.folder)
 

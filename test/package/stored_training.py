@@ -13,6 +13,7 @@ from torch_geometric import nn, transforms
 from torch_geometric.amp import GradScaler
 from torch_geometric.corrections import set_corrected_results
 from torch_geometric.data import Data, InMemoryDataset
+from torch_geometric.loader import NeighborLoader
 
 LINK = ('v', 'to', 'v')
 
@@ -106,6 +107,16 @@ def save(folder):
                folder / 'states.pt')
     torch.save(epoch(model, optimizer, scaler, loader), folder / 'expected.pt')
 
+    if pyg_stable.__version__ != '0.1.0':  # It has no sampler of its own.
+        graph = Data(edge_index=torch.randint(9, (2, 40)), num_nodes=9)
+        sampler = NeighborLoader(graph, [2], subgraph_type='induced')
+        torch.save((sampler, sampled(sampler)), folder / 'sampler.pt')
+
+
+def sampled(loader):
+    torch.manual_seed(0)
+    return [batch.e_id.tolist() for batch in loader]
+
 
 def resume(folder):
     pyg_stable.make_repeatable(1)
@@ -123,6 +134,10 @@ def resume(folder):
     torch.testing.assert_close(found['exact'], expected['exact'], rtol=0,
                                atol=0)
     torch.testing.assert_close(found['rounded'], expected['rounded'])
+
+    for path in folder.glob('sampler.pt'):
+        sampler, batches = torch.load(path, weights_only=False)
+        assert sampled(sampler) == batches
 
 
 if __name__ == '__main__':

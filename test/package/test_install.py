@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from tools.base import REQUIREMENT as STOCK
+from tools.patches.base import REQUIREMENT as STOCK
 
 RUN_A_LAYER = '''
 import importlib.metadata, torch, torch_geometric

@@ -5,8 +5,8 @@ import pytest
 
 from tools import ForkError
 from tools.git import git
-from tools.release import release
-from tools.worktree import WorkTree
+from tools.packaging.release import release
+from tools.patches.worktree import WorkTree
 
 
 @pytest.fixture

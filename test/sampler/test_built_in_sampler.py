@@ -314,3 +314,34 @@ def test_a_matrix_in_the_place_of_the_edges_is_named():
     data = Data(adj_t=torch.eye(3).to_sparse(), num_nodes=3)
     with pytest.raises(TypeError, match="'adj_t'.*'edge_index'"):
         NeighborLoader(data, [1])
+
+
+@pytest.mark.parametrize('is_disjoint', [False, True])
+def test_the_subgraph_around_a_hub(kernels, is_disjoint):
+    # Node 0 has an edge from each node, and two from every third.
+    index = torch.cat([torch.arange(3000), torch.arange(0, 3000, 3)]).sort()[0]
+    ptr = torch.cat([torch.zeros(1).long(), 4000 + torch.arange(3000)])
+    index = torch.cat([index, torch.zeros(2999).long()])
+    out = _ops.sample_neighbors([_ops.CSCGraph(ptr, index, 3000)], [3000],
+                                {0: torch.tensor([3, 7, 7])}, [[2, 2]],
+                                is_disjoint=is_disjoint, is_induced=True)
+    nodes = out.nodes[0].tolist()
+    keys = list(
+        zip(out.groups[0].tolist() or [0] * len(nodes), nodes, strict=True))
+    expected = [
+        (keys.index((group, source)), target, edge)
+        for target, (group, node) in enumerate(keys)
+        for edge, source in enumerate(index.tolist())
+        if (group, source) in keys and ptr[node] <= edge < ptr[node + 1]
+    ]
+    found = torch.stack([out.sources[0], out.targets[0], out.edges[0]], dim=1)
+    assert [*map(tuple, found.tolist())] == expected
+
+
+def test_many_weighted_draws_are_distinct_and_alike(monkeypatch):
+    weight, found = torch.rand(3000)**40, []
+    for kernels in BACKENDS:
+        monkeypatch.setattr(backend, 'kernels', kernels)
+        torch.manual_seed(0)
+        found.append(draws_at_a_hub(3000, 2, 900, weight))
+    assert found[0].equal(found[-1]) and len(found[0][1].unique()) == 900

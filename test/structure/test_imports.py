@@ -1,5 +1,7 @@
 """The rules of the architecture, read from the built package."""
 import ast
+import functools
+import graphlib
 import re
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import torch
 
 import pyg_stable
 import torch_geometric
+from torch_geometric._ops.dispatch.backends import BACKENDS
 
 PACKAGE = Path(torch_geometric.__file__).parent
 OPS = 'torch_geometric._ops'
@@ -16,7 +19,10 @@ OPS = 'torch_geometric._ops'
 def imports(path):
     """Yields each imported module, and each name that is taken from one."""
     package = ['torch_geometric', *path.relative_to(PACKAGE).parts[:-1]]
-    for node in ast.walk(ast.parse(path.read_text(encoding='utf-8'))):
+    source = path.read_text(encoding='utf-8')
+    source = re.sub(r'(?m)^if TYPE_CHECKING:\n(    .*\n)+(?!\n? |else)', '',
+                    source)
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -40,9 +46,9 @@ def test_nothing_reaches_beneath_the_operations():
     users = {
         name: path
         for name, path in files(r'\b_ops\b').items()
-        if not name.startswith(('_ops/', '_runtime'))
+        if not name.startswith(('_ops/', '_torch/', '_unchanged'))
     }
-    assert 'nn/conv/message_passing.py' in users
+    assert 'utils/_scatter.py' in users
     for name, path in users.items():
         used = {module for module in imports(path) if module.startswith(OPS)}
         used |= {
@@ -54,21 +60,62 @@ def test_nothing_reaches_beneath_the_operations():
     assert not files(r'torch\.ops\.torch_geometric')
 
 
-def test_one_function_picks_the_back_end():
-    backends = tuple(
-        f'{package}.'
-        for package in torch_geometric._ops.select.BACKENDS.values())
+def test_only_the_table_names_a_backend():
+    packages = {
+        name: f'{backend.package}.'
+        for name, backend in BACKENDS.items()
+    }
     for name, path in files(r'\b_ops\b').items():
         home = f"torch_geometric.{name.replace('/', '.')}"
         for module in imports(path):
-            for backend in backends:
-                assert home.startswith(
-                    backend) or not f'{module}.'.startswith(backend), name
+            for package in packages.values():
+                assert (home.startswith(package)
+                        or not f'{module}.'.startswith(package)), name
+    table = {'_ops/dispatch/backends.py'}
     # An error may name the setting, in quotes.
-    assert set(files(r"backend\.kernels(?!')")) == {'_ops/select.py'}
-    assert set(files(r'(?<!def )select_backend\(')) == {
-        '_ops/operation.py', '_ops/kernels.py'
+    assert set(files(r"backend\.kernels(?!['`])")) == table
+    assert {
+        name
+        for name in files(r"'(native|triton)'|runs_natively")
+        if name in own_modules()
+    } == table
+
+
+@functools.cache
+def own_modules():
+    folder = Path(__file__).parents[2] / 'torch_geometric'
+    return {
+        path.relative_to(folder).as_posix()
+        for path in folder.rglob('*.py')
     }
+
+
+def test_there_is_no_import_circle():
+    """Imports inside functions count, and those for type hints do not."""
+    paths = {
+        f'torch_geometric/{name}'.removesuffix('.py').removesuffix('/__init__').replace(
+            '/', '.'):
+        PACKAGE / name
+        for name in own_modules()
+    }
+    graph = {}
+    for module, path in paths.items():
+        found = {
+            name if name in paths else name.rpartition('.')[0]
+            for name in imports(path)
+        }
+        graph[module] = found & paths.keys() - {module}
+    assert len(graph['torch_geometric._ops.operation']) > 2
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_utils_does_not_import_nn():
+    for name in own_modules():
+        if name.startswith('utils/'):
+            assert not [
+                module for module in imports(PACKAGE / name)
+                if module.startswith('torch_geometric.nn')
+            ], name
 
 
 def test_the_operations_know_no_layer():
@@ -90,8 +137,8 @@ def private_uses(source):
         *re.findall(r'\btorch(?:\.\w+)*\._[a-zA-Z]\w*', code),
         *re.findall(r'from torch\b[\w.]* import [^\n]*\b_[a-zA-Z]\w*', code),
         *re.findall(r'torch\.fx\.experimental|\b_dynamo_\w+', code),
-        *(name
-          for name in re.findall(r'\.(_[a-z]\w*)', code) if name in names),
+        *(name for name in re.findall(r'(?<!from )\.(_[a-z]\w*)', code)
+          if name in names),
     ]
 
 
@@ -106,17 +153,19 @@ def test_the_scan_finds_private_names(source):
     assert private_uses(source)
 
 
-def test_private_api_stands_in_one_module(root):
+def test_private_api_stands_in_one_package(root):
     ours = [*(root / 'torch_geometric').rglob('*.py')]
     ours += [
         path for path in Path(pyg_stable.__file__).parent.rglob('*.py')
         if '_fork' not in path.parts
     ]
     found = {
-        path.name: uses
+        '_torch' if path.parent.name == '_torch' else path.name: uses
         for path in [*ours, *(root / 'patches').rglob('*.patch')]
         if (uses := private_uses(path.read_text(encoding='utf-8')))
     }
-    assert found.pop('_runtime.py')
-    # Upstream's own call, which the patch moves onto a copy.
-    assert found == {'keep-uncoalesced.patch': ['_coalesced_']}
+    assert found.pop('_torch')
+    assert found == {
+        'keep-uncoalesced.patch': ['_coalesced_'],  # Upstream's, on a copy.
+        'on-disk-subsets.patch': ['_indices'],  # That of a `Dataset`.
+    }

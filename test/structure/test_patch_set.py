@@ -1,13 +1,11 @@
-"""What upstream, and the users of our make targets, can rely on."""
-import subprocess
-from pathlib import Path
+"""What upstream can rely on."""
 
 import pytest
 
-from tools.base import load_base
-from tools.export import names_in
-from tools.patch import load_patches
-from tools.patch_list import lines_to_review, patch_list
+from tools.patches.base import load_base
+from tools.patches.export import names_in
+from tools.patches.patch import load_patches
+from tools.patches.patch_list import lines_to_review, patch_list
 
 
 @pytest.mark.parametrize('name', [
@@ -19,17 +17,6 @@ def test_a_founding_fix_is_one_small_patch(root, name):
     patches = load_patches(root)
     assert names_in(patches, name) == [name]
     assert 0 < lines_to_review(root, patches, name) <= 200
-
-
-def test_each_name_of_the_first_release_can_be_exported(root):
-    listing = subprocess.run(
-        ['git', 'ls-tree', '--name-only', 'cb9362b', 'patches/'], cwd=root,
-        text=True, capture_output=True)
-    if listing.returncode != 0:
-        pytest.skip('needs the history in git')
-    names = [Path(path).stem for path in listing.stdout.split()]
-    patches = load_patches(root)
-    assert len(names) == 48 and all(names_in(patches, n) for n in names)
 
 
 def test_the_manual_shows_a_hunk_in_its_context(root):

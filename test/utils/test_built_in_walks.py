@@ -51,6 +51,22 @@ def test_steps_have_the_odds_of_node2vec(kernels, p, q):
     assert chisquare(seen, odds / odds.sum() * seen.sum()).pvalue > 1e-3
 
 
+@pytest.mark.parametrize('p, q', [(0.001, 4), (0.002, 0.5), (1e4, 1e3)])
+@pytest.mark.parametrize('others', [0, 400])
+def test_long_odds_at_a_hub(kernels, p, q, others):
+    # From 1 to the hub 0, and then back, to 2 beside 1, or to 200 leaves.
+    pairs = [(0, leaf) for leaf in range(1, 203)] + [(1, 2)]
+    pairs += [(1, 203 + other) for other in range(others)]
+    edges = to_undirected(torch.tensor(pairs).t())
+    start = torch.ones(150_000 if others else 3000, dtype=torch.long)
+    ptr, col = rows(edges, 603)
+    walks = _ops.random_walk(ptr, col, start, 2, p, q)
+    ends = walks[walks[:, 1] == 0, 2].clamp(max=3)
+    seen = ends.bincount(minlength=4)[1:]
+    odds = torch.tensor([1 / p, 1, 200 / q], dtype=torch.float64)
+    assert chisquare(seen, odds / odds.sum() * seen.sum()).pvalue > 1e-3
+
+
 def test_steps_are_uniform_at_a_hub(kernels):
     ptr = torch.full((40_001, ), 40_000).index_fill(0, torch.tensor(0), 0)
     start = torch.zeros(400_000, dtype=torch.long)

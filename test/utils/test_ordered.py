@@ -84,7 +84,7 @@ def test_singleton_dimensions_take_a_flat_scatter(monkeypatch, shape):
 @pytest.mark.parametrize('width', [1, 5])
 def test_ordered_sum_without_the_kernels_that_mps_lacks(monkeypatch, width):
     for name in ['has_ordered_flat_scatter', 'has_embedding_bag']:
-        monkeypatch.setattr(f'torch_geometric._ops.devices.{name}',
+        monkeypatch.setattr(f'torch_geometric._ops.dispatch.devices.{name}',
                             lambda *_: False)
     src = torch.randn(6, width, requires_grad=True)
     with OperationRecorder(lambda op: op.is_atomic or 'bag' in op.name):
@@ -248,7 +248,7 @@ def test_transforms_and_shape_inference():
 @withDevice
 @pytest.mark.parametrize('width', [1, 4])
 def test_sums_in_pieces_match_counts(monkeypatch, device, width):
-    monkeypatch.setattr('torch_geometric._ops.devices.keeps_gpu_busy',
+    monkeypatch.setattr('torch_geometric._ops.dispatch.devices.keeps_gpu_busy',
                         lambda *_: True)
     # Hubs, empty groups, and groups that end on a cut.
     counts = torch.tensor([0, 64, 0, 0, 1, 63, 5000, 0, 3, 128, 0])

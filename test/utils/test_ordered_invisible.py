@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.utils import checkpoint
 
-from torch_geometric._ops import gather
+from torch_geometric._lookup import gather
 from torch_geometric.testing.recorder import OperationRecorder
 from torch_geometric.utils import scatter
 

@@ -42,7 +42,7 @@ def test_the_gradient_of_a_hub_does_not_stall(device, dtype):
 @withDevice
 @pytest.mark.parametrize('aggr, value', [('sum', 4096), ('mean', 1)])
 def test_large_messages_get_no_wide_copy(monkeypatch, device, aggr, value):
-    monkeypatch.setattr('torch_geometric._ops.paths.BLOCK', 1000)
+    monkeypatch.setattr('torch_geometric._ops.dispatch.heuristics.BLOCK', 1000)
     x = torch.ones(2, 3, dtype=torch.half, device=device, requires_grad=True)
     edge_index = torch.zeros(2, 4096, dtype=torch.long, device=device)
 

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 import pyg_stable
-from pyg_stable.contract.measure import deterministic
-from pyg_stable.watch.operations import RELEASES, TABLE
+from pyg_stable.checks.layer.measure import deterministic
+from pyg_stable.diagnose.operations import RELEASES, TABLE
 from torch_geometric import nn
 
 EDGES = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
@@ -73,7 +73,8 @@ def test_the_table_names_real_operations(root):
         names = ', '.join(f'`{name}`' for name in row.names.split())
         read = {
             release: other.with_flag
-            for other in TABLE for release in other.versions
+            for other in TABLE
+            for release in other.versions
             if other[:2] == row[:2] and other.condition == row.condition
         }
         outcomes = [read.get(release, 'none') for release in RELEASES]

@@ -7,6 +7,7 @@ import torch
 
 import pyg_stable
 from torch_geometric import backend, nn, utils
+from torch_geometric._ops.dispatch.backends import BACKENDS, Backend
 
 NO_COPY = 'overrides `message`, which uses `+`'
 X = torch.ones(50, 64)
@@ -112,8 +113,7 @@ def test_a_compiled_model_is_explained_each_time():
     lambda: utils.scatter(X[:1], SMALL[0]),
 ])
 def test_a_missing_back_end_is_named_on_any_graph(monkeypatch, call):
-    monkeypatch.setitem(sys.modules['torch_geometric._ops.select'].BACKENDS,
-                        'native', 'not_installed')
+    monkeypatch.setitem(BACKENDS, 'native', Backend('not_installed'))
     monkeypatch.setattr(backend, 'kernels', 'native')
     with pytest.raises(ImportError, match="'native', but it is not installed"):
         call()

@@ -9,11 +9,12 @@ import pytest
 import torch
 
 import pyg_stable
-from pyg_stable.contract.checks import CHECKS
-from pyg_stable.contract.measure import deterministic, fused_on
-from pyg_stable.watch.trace import Difference, Trace
+from pyg_stable.checks.layer.checks import CHECKS
+from pyg_stable.checks.layer.measure import deterministic, fused_on
+from pyg_stable.diagnose.trace import Difference, Trace
 from torch_geometric import nn
-from torch_geometric._ops import reference, select
+from torch_geometric._ops.backends.reference import spmm as reference
+from torch_geometric._ops.dispatch import backends as select
 from torch_geometric.testing.recorder import OperationRecorder
 
 X = torch.ones(3, 4)
@@ -31,17 +32,20 @@ def plant(monkeypatch):
         package = types.ModuleType(f'planted_{id(kernel)}')
         package.neighbor_sum, package.why_refused = kernel, lambda *_: None
         monkeypatch.setitem(sys.modules, package.__name__, package)
-        monkeypatch.setitem(select.BACKENDS, name, package.__name__)
+        monkeypatch.setitem(sys.modules, f'{package.__name__}.spmm', package)
+        monkeypatch.setitem(select.BACKENDS, name,
+                            select.Backend(package.__name__))
         return name
 
     yield plant
     select._load.cache_clear()
+    select._cached_taker.cache_clear()
 
 
 def through_a_pointer(edit):
     """As native code, it leaves no trace that a dispatch mode could see."""
-    def kernel(*args):
-        out = SOUND(*args)
+    def kernel(**args):
+        out = SOUND(**args)
         edit(
             np.from_dlpack(out).ctypes.data_as(
                 np.ctypeslib.ctypes.POINTER(
@@ -52,7 +56,7 @@ def through_a_pointer(edit):
 
 
 def after(operation):
-    return lambda *args: operation(SOUND(*args)).contiguous()
+    return lambda **args: operation(SOUND(**args)).contiguous()
 
 
 def atomic(out):

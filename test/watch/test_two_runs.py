@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.utils.data import DataLoader
 
-from pyg_stable.watch.trace import Difference, Trace
+from pyg_stable.diagnose.trace import Difference, Trace
 
 
 def compare(tmp_path, hook):

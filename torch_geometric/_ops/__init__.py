@@ -1,61 +1,52 @@
 r"""The operations on graphs: all that layers, aggregations and loaders call.
 
-Each picks its path and its back end by itself. One that returns :obj:`None`
+Each picks its path and its backend by itself. One that returns :obj:`None`
 leaves the call to its caller's plain PyTorch operations.
 """
 import importlib
 from typing import Any
 
-from .attention import Attention
-from .buckets import SizeBuckets
-from .graph import Edges, snapshot
-from .lookup import gather, keep_edges, take
-from .messages import Messages
-from .notes import BACKEND, Note, is_listening, listen, note
-from .paths import (
-    Workload,
-    has_too_few,
-    is_lookup,
-    is_ordered,
-    is_too_small_to_sort,
-    masks_faster_outside_graph,
-    normalizes_faster_outside_graph,
-    pays_for_pairs,
-    pays_for_whole_layer,
-    pays_to_reduce_together,
-    why_no_kernel,
-    why_plain,
-)
-from .plan import IndexOutOfRange, check_range
-from .scatter import scatter_by_kernel
-from .select import (
-    has_layer_kernels,
+from .dispatch import heuristics
+from .dispatch.backends import (
+    has_kernel,
     installed_backends,
+    is_opted_in,
     require_chosen_backend,
-    runs_natively,
-    runs_on_triton,
     why_missing,
 )
-from .sparse import csr_tensor, indexed_product
-from .whole import (
+from .dispatch.heuristics import (
+    is_ordered,
+    masks_faster_outside_graph,
+    normalizes_faster_outside_graph,
+)
+from .dispatch.trace import BACKEND, Note, is_listening, listen, note
+from .message.attention import Attention
+from .message.graph import Edges, snapshot
+from .message.gspmm import Messages
+from .message.layer import (
     dropout_factors,
     reduce_each_way,
     sum_by_attention,
     sum_by_type,
     sum_with_loops,
 )
+from .message.matrix import csr_tensor, indexed_product
+from .segment.gather import keep_edges
+from .segment.padding import SizeBuckets
+from .segment.scatter import scatter_by_kernel
+from .sparse.csr import IndexOutOfRange, check_range
 
 # What stands in for a compiled extension, and the module that holds it.
 _ON_DEMAND = {
-    'Relation': 'relation',
-    'Sample': 'sampling',
-    'find_neighbors': 'points',
-    'match_neighbors': 'matching',
-    'ordered_times': 'relation',
-    'random_walk': 'walks',
-    'sample_farthest': 'points',
-    'sample_neighbors': 'sampling',
-    'spline_product': 'splines',
+    'CSCGraph': 'sampling.csc_graph',
+    'Sample': 'sampling.neighbor',
+    'find_neighbors': 'geometry.knn',
+    'match_neighbors': 'geometry.graclus',
+    'ordered_times': 'sampling.csc_graph',
+    'random_walk': 'sampling.random_walk',
+    'sample_farthest': 'geometry.fps',
+    'sample_neighbors': 'sampling.neighbor',
+    'spline_product': 'geometry.spline',
 }
 
 __all__ = [
@@ -66,40 +57,29 @@ __all__ = [
     'Messages',
     'Note',
     'SizeBuckets',
-    'Workload',
     'check_range',
     'csr_tensor',
     'dropout_factors',
-    'gather',
-    'has_layer_kernels',
-    'has_too_few',
+    'has_kernel',
+    'heuristics',
     'indexed_product',
     'installed_backends',
     'is_listening',
-    'is_lookup',
+    'is_opted_in',
     'is_ordered',
-    'is_too_small_to_sort',
     'keep_edges',
     'listen',
     'masks_faster_outside_graph',
     'normalizes_faster_outside_graph',
     'note',
-    'pays_for_pairs',
-    'pays_for_whole_layer',
-    'pays_to_reduce_together',
     'reduce_each_way',
     'require_chosen_backend',
-    'runs_natively',
-    'runs_on_triton',
     'scatter_by_kernel',
     'snapshot',
     'sum_by_attention',
     'sum_by_type',
     'sum_with_loops',
-    'take',
     'why_missing',
-    'why_no_kernel',
-    'why_plain',
     *_ON_DEMAND,
 ]
 

@@ -1,228 +1,201 @@
-r"""Declares an operation once, for eager calls and for the compiler.
-
-An eager call goes straight to a back end, and hands it the plans that it
-holds: the registry would double the cost on a small graph. Compiled code calls
-the registered operation, whose kernel finds its plans by content.
-"""
-from collections.abc import Sequence
+r"""Declares an operation once, for eager calls, the compiler and export."""
+import re
+from collections.abc import Set
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from torch_geometric._ops import notes
-from torch_geometric._ops.cache import PLANS
-from torch_geometric._ops.plan import Plan
-from torch_geometric._ops.select import BACKENDS, REFERENCE, select_backend
-from torch_geometric._runtime import NAMESPACE, is_eager, is_watched
+from torch_geometric._ops.dispatch import trace
+from torch_geometric._ops.dispatch.backends import (
+    REFERENCE,
+    SUBJECTS,
+    select_kernel,
+)
+from torch_geometric._ops.sparse.index import ScatterIndex
+from torch_geometric._torch import (
+    NAMESPACE,
+    call_uncompiled,
+    is_eager,
+    is_watched,
+)
 
-Saved = Sequence[Any]  # Tensors, and `None` where one is not needed.
-Grads = Sequence[Tensor | None]
+Arguments = dict[str, Any]
+Tensors = dict[str, Tensor | None]
+Needs = Set[str]  # The arguments that get a gradient.
 
-
-class Groups:
-    r"""Assigns each element to one of :obj:`size` groups, as one end of the
-    edges assigns them to nodes.
-
-    Args:
-        index: The group of each element.
-        size: The number of groups.
-        sort_from: With fewer elements, operations build no plan. A compiled
-            graph serves many sizes, so it leaves that choice to each call.
-        is_compiled: Whether operations go through the registry.
-    """
-    def __init__(self, index: Tensor, size: int, sort_from: int = 0,
-                 is_compiled: bool = False) -> None:
-        self.index, self.size = index, size
-        self.sort_from, self.is_compiled = sort_from, is_compiled
-        self._plan: Plan | None = None
-
-    @property
-    def plan(self) -> Plan:
-        r"""The sorted groups. Its index is checked to be in range."""
-        if self._plan is None:
-            self._plan = PLANS.get(self.index, self.size)
-        return self._plan
-
-    @property
-    def has_plan(self) -> bool:
-        return self._plan is not None
-
-    @property
-    def owns_index(self) -> bool:
-        return self._plan is not None and self._plan.index is self.index
-
-
-def groups_of(index: Tensor, size: int) -> Groups:
-    return Groups(index, size, 0, torch.compiler.is_compiling())
-
-
-def planned_groups(index: Tensor, size: int, sort_from: int = 0) -> Groups:
-    r"""In an eager call, checks the index at once and keeps a copy of it."""
-    if torch.compiler.is_compiling():
-        return Groups(index, size, sort_from, True)
-    groups = Groups(index, size)
-    groups.index = groups.plan.index
-    return groups
+OPERATIONS: dict[str, Any] = {}
 
 
 class Operation:
-    r"""An operation takes one to three :class:`Groups`, and then tensors and
-    options. Each back end's kernel of its :attr:`name` takes the same, and
-    returns a new, contiguous tensor.
+    r"""Each method takes the arguments of the :attr:`schema` by name. Stored
+    graphs hold the schema, so it may never change.
 
-    In the :attr:`schema`, an index and a size stand for each of the groups,
-    and :obj:`sort_from` comes last. Stored graphs hold name and schema, so
-    neither may ever change.
+    A backend's kernel stands in its module that is named as the operation's.
     """
-    name: str
     schema: str
-    num_groups = 1
-    is_differentiable = True
+    shape: Any  # Returns an empty result.
+    run: Any  # Checks the input, and calls a backend.
+    # Takes `grad`, `needs` and the arguments, of which a tensor is `None`
+    # unless it was saved. Returns the gradients by name.
+    backward: Any = None
 
     def __init__(self) -> None:
-        self._function = self._autograd_function()
-        # A plan reads its index on the host, which a CUDA graph cannot replay.
+        self.name, _, signature = self.schema.partition('(')
+        self._flat_names = re.findall(r'(\w+)[,)]', signature.split('->')[0])
+        OPERATIONS[self.name] = self
+        SUBJECTS[self.name] = type(self).__module__.rpartition('.')[2]
+
+        qualified = f'{NAMESPACE}::{self.name}'
+        # Each reads its input on the host, which a CUDA graph cannot replay.
         unsafe = getattr(torch.Tag, 'cudagraph_unsafe', None)  # From 2.8.
-        tags: dict[str, Any] = {} if unsafe is None else {'tags': [unsafe]}
-        definition = torch.library.custom_op(f'{NAMESPACE}::{self.name}',
-                                             self._kernel, mutates_args=(),
-                                             schema=self.schema, **tags)
-        definition.register_fake(lambda *flat: self.shape(*self._args(flat)))
-        if self.is_differentiable:
-            definition.register_autograd(self._backward_of_registered,
-                                         setup_context=self._save_registered)
-        self.registered = getattr(getattr(torch.ops, NAMESPACE),
-                                  self.name).default
+        tags = [torch.Tag.pt2_compliant_tag, *([unsafe] if unsafe else [])]
+        torch.library.define(qualified, f'({signature}', tags=tags)
+        torch.library.impl(qualified, 'default',
+                           lambda *flat: call_uncompiled(self._kernel, flat))
+        torch.library.register_fake(
+            qualified, lambda *flat: self.shape(**self._named(flat, True)))
+        if self.backward is not None:
+            torch.library.register_autograd(qualified, self._flat_backward,
+                                            setup_context=self._flat_save)
+        self.registered = getattr(getattr(torch.ops, NAMESPACE), self.name)
 
-    def shape(self, *args: Any) -> Any:
-        r"""Returns an empty result."""
-        raise NotImplementedError
+    def save(self, out: Any, needs: Needs, args: Arguments) -> Tensors:
+        r"""Returns the tensors that :attr:`backward` reads."""
+        return {}
 
-    def plain(self, *args: Any) -> Any:
-        r"""Returns the result by PyTorch's own operations, with no plan."""
-        raise NotImplementedError
+    def _named(self, flat: tuple, is_compiled: bool) -> Arguments:
+        return dict(zip(self._flat_names, flat, strict=True))
 
-    def save(self, out: Tensor, needs: Sequence[bool], *args: Any) -> Saved:
-        r"""Returns the tensors that :meth:`backward` reads. :obj:`needs` says
-        which arguments after the groups get a gradient.
-        """
-        return ()
+    def _kernel(self, flat: tuple) -> Any:
+        with torch.no_grad():
+            return self.run(**self._named(flat, False))
 
-    def backward(self, grad: Tensor, saved: Saved, needs: Sequence[bool],
-                 *args: Any) -> Grads:
-        r"""Returns a gradient for each argument after the groups. The tensors
-        among :obj:`args` are :obj:`None` by now. For several results,
-        :obj:`grad` is a tuple.
-        """
-        raise NotImplementedError
+    def _save(self, ctx: Any, args: Arguments, out: Any) -> None:
+        ctx.needs = {
+            name
+            for name, x in args.items()
+            if isinstance(x, Tensor) and x.requires_grad
+        }
+        tensors = self.save(out, ctx.needs, args)
+        ctx.options, ctx.unsorted = {}, {}
+        for name, x in args.items():
+            # Autograd watches the caller's own index for edits, as on stock.
+            if isinstance(x, ScatterIndex) and not x.owns_index:
+                tensors[name] = x.index
+                ctx.unsorted[name] = (x.size, x.sort_from, x.is_compiled)
+            else:
+                ctx.options[name] = None if isinstance(x, Tensor) else x
+        if isinstance(out, tuple):  # One that is not used costs nothing.
+            ctx.set_materialize_grads(False)
+        ctx.names = tuple(tensors)
+        ctx.save_for_backward(*tensors.values())
+
+    def _backward(self, ctx: Any, grads: tuple, names: Any) -> tuple:
+        args = ctx.options.copy()
+        args.update(zip(ctx.names, ctx.saved_tensors, strict=True))
+        for name, rest in ctx.unsorted.items():
+            args[name] = ScatterIndex(args[name], *rest)
+        found = self.backward(grads[0] if len(grads) == 1 else grads,
+                              ctx.needs, **args)
+        return tuple([found[n] if n in ctx.needs else None for n in names])
+
+    def _flat_save(self, ctx: Any, inputs: tuple, output: Any) -> None:
+        self._save(ctx, self._named(inputs, True), output)
+
+    def _flat_backward(self, ctx: Any, *grads: Any) -> tuple:
+        return self._backward(ctx, grads, self._flat_names)
+
+
+class IndexedOperation(Operation):
+    r"""Takes one to three :class:`ScatterIndex` first. In the schema, an index
+    and a size stand for each, and :obj:`sort_from` comes last. A kernel
+    returns a new, contiguous tensor.
+
+    An eager call goes straight to a backend, with the CSRs that it holds: the
+    registry would double the cost on a small graph. Compiled code calls the
+    registered operation, whose kernel finds its CSRs by content.
+    """
+    indices: tuple[str, ...] = ('source', 'target')
+    plain: Any  # Returns the result by PyTorch's own operations, with no CSR.
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.names = (*self.indices,
+                      *self._flat_names[2 * len(self.indices):-1])
+        self._overload = self.registered.default
+        self._function = self._autograd_function()
 
     def __call__(self, *args: Any) -> Any:
         if args[0].is_compiled:
-            return self.registered(*self._flat(args))
+            return self._overload(*self._flat(args))
         tensors = [x for x in args if isinstance(x, Tensor)]
+        named = dict(zip(self.names, args, strict=True))
         # Backward may be batched or compiled even where forward was not.
         if not is_eager(*tensors):
-            return self.plain(*args)
+            return self.plain(**named)
         if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
             return self._function.apply(*args)
-        return self._run(args, tensors)
+        return self._dispatch(named, False)
 
-    def in_backward(self, *args: Any) -> Any:
+    def in_backward(self, **args: Any) -> Any:
         r"""Calls an operation that computes gradients, and has none itself."""
         if torch.is_grad_enabled():  # Double backward has to follow it.
-            return self.plain(*args)
-        return self(*[_detached(x) for x in args])
+            return self.plain(**args)
+        return self(*[_detached(args[name]) for name in self.names])
 
-    def _run(self, args: Sequence[Any], tensors: list[Tensor],
-             is_in_registry: bool = False) -> Any:
-        if args[0].index.numel() < args[0].sort_from:
-            notes.note(notes.BACKEND, 'none', {'all': 'too few edges'}, None,
+    def run(self, **args: Any) -> Any:
+        return self._dispatch(args, True)
+
+    def _dispatch(self, args: Arguments, is_in_registry: bool) -> Any:
+        first = args[self.names[0]]
+        if first.index.numel() < first.sort_from:
+            trace.note(trace.BACKEND, 'none', {'all': 'too few edges'}, None,
                        True)
-            return self.plain(*args)
-        backend = select_backend(self.name, [*tensors, args[0].index],
-                                 is_in_registry and not is_watched())
+            return self.plain(**args)
+        backend, kernel = select_kernel(self.name, first.index, args,
+                                        is_in_registry and not is_watched())
         # A dispatch mode sees what the reference calls, but no write through
         # a pointer. So it gets to see those kernels as whole operations.
-        if (not is_in_registry and backend.__name__ != BACKENDS[REFERENCE]
-                and is_watched()):
-            return self.registered(*self._flat(args))
-        return getattr(backend, self.name)(*args)
+        if not is_in_registry and backend != REFERENCE and is_watched():
+            return self._overload(*self._flat(tuple(args.values())))
+        return (kernel or self.plain)(**args)
 
-    def _kernel(self, *flat: Any) -> Any:
-        args = self._args(flat, is_compiled=False)
-        tensors = [x for x in args if isinstance(x, Tensor)]
-        with torch.no_grad():
-            return self._run(args, tensors, is_in_registry=True)
-
-    def _flat(self, args: Sequence[Any]) -> list[Any]:
+    def _flat(self, args: tuple) -> list[Any]:
         flat: list[Any] = []
-        for groups in args[:self.num_groups]:
-            flat += [groups.index, groups.size]
-        return [*flat, *args[self.num_groups:], args[0].sort_from]
+        for index in args[:len(self.indices)]:
+            flat += [index.index, index.size]
+        return [*flat, *args[len(self.indices):], args[0].sort_from]
 
-    def _args(self, flat: Sequence[Any], is_compiled: bool = True) -> list:
-        end = 2 * self.num_groups
-        groups = [
-            Groups(flat[i], flat[i + 1], flat[-1], is_compiled)
+    def _named(self, flat: tuple, is_compiled: bool) -> Arguments:
+        end = 2 * len(self.indices)
+        indices = [
+            ScatterIndex(flat[i], flat[i + 1], flat[-1], is_compiled)
             for i in range(0, end, 2)
         ]
-        return [*groups, *flat[end:-1]]
-
-    def _save(self, ctx: Any, args: Sequence[Any], out: Any,
-              needs: Sequence[bool]) -> None:
-        groups, rest = args[:self.num_groups], args[self.num_groups:]
-        # Autograd watches the caller's own index for edits, as on stock.
-        indices = [None if g.owns_index else g.index for g in groups]
-        ctx.groups = [
-            g if g.owns_index else (g.size, g.sort_from, g.is_compiled)
-            for g in groups
-        ]
-        ctx.options = [None if isinstance(x, Tensor) else x for x in rest]
-        ctx.needs = needs
-        if isinstance(out, tuple):  # One that is not used costs nothing.
-            ctx.set_materialize_grads(False)
-        ctx.save_for_backward(*indices, *self.save(out, needs, *args))
-
-    def _backward(self, ctx: Any, *grads: Any) -> Grads:
-        grad: Any = grads[0] if len(grads) == 1 else grads
-        saved = ctx.saved_tensors
-        groups = [
-            kept if index is None else Groups(index, *kept)
-            for index, kept in zip(saved, ctx.groups, strict=False)
-        ]
-        return self.backward(grad, saved[self.num_groups:], ctx.needs, *groups,
-                             *ctx.options)
-
-    def _save_registered(self, ctx: Any, inputs: Sequence[Any],
-                         output: Tensor) -> None:
-        args = self._args(inputs)
-        needs = [
-            isinstance(x, Tensor) and x.requires_grad
-            for x in args[self.num_groups:]
-        ]
-        self._save(ctx, args, output, needs)
-
-    def _backward_of_registered(self, ctx: Any, *grads: Any) -> Grads:
-        return (*[None] * 2 * self.num_groups, *self._backward(ctx, *grads),
-                None)
+        return dict(zip(self.names, [*indices, *flat[end:-1]], strict=True))
 
     def _autograd_function(self) -> type[torch.autograd.Function]:
         def forward(ctx: Any, *args: Any) -> Any:
-            out = self._run(args, [x for x in args if isinstance(x, Tensor)])
+            named = dict(zip(self.names, args, strict=True))
+            out = self._dispatch(named, False)
             # Autograd forbids in-place edits of a view that this returns.
             out = out.detach() if isinstance(out, Tensor) else out
-            self._save(ctx, args, out, ctx.needs_input_grad[self.num_groups:])
+            self._save(ctx, named, out)
             return out
 
-        def backward(ctx: Any, *grads: Any) -> Grads:
-            return (*[None] * self.num_groups, *self._backward(ctx, *grads))
+        def backward(ctx: Any, *grads: Any) -> tuple:
+            return self._backward(ctx, grads, self.names)
 
         return type(
             type(self).__name__, (torch.autograd.Function, ), {
                 'forward': staticmethod(forward),
                 'backward': staticmethod(backward),
             })
+
+
+def tensors_in(args: Arguments) -> Tensors:
+    return {name: x for name, x in args.items() if isinstance(x, Tensor)}
 
 
 def _detached(value: Any) -> Any:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 import torch_geometric
-from torch_geometric._runtime import count_edits, is_eager
+from torch_geometric._torch import count_edits, is_eager
 
 
 def find_tensors(value: Any) -> list[Tensor]:

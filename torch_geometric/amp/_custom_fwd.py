@@ -6,12 +6,12 @@ import torch
 from torch import Tensor
 from torch.autograd.function import FunctionCtx
 
-from torch_geometric._float32 import (
+from torch_geometric._precision.autocast import (
     COMMON_DEVICE_TYPES,
     has_autocast,
     keep_scriptable,
 )
-from torch_geometric._runtime import store_autocast, stored_autocast
+from torch_geometric._torch.amp import store_autocast, stored_autocast
 from torch_geometric.amp._arguments import Casts, find_tensors
 
 

@@ -2,7 +2,8 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from torch_geometric._runtime import ScalerSteps, stored_values
+from torch_geometric._torch import stored_values
+from torch_geometric._torch.amp import ScalerSteps
 
 # MPS lacks PyTorch's scaling kernels before 2.8. The CPU takes the same route
 # as MPS, so that it is tested on every machine.

@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from torch_geometric._compile import is_compiling
-from torch_geometric._runtime import is_eager
+from torch_geometric._torch import is_eager
 from torch_geometric.corrections import _switch
 
 _CORRECTED = (

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from torch_geometric._runtime import Loading, StateSteps
+from torch_geometric._torch import Loading, StateSteps
 from torch_geometric.corrections._changes import KEPT, _Change
 from torch_geometric.corrections._switch import OLD_WEIGHTS, _result_mode
 

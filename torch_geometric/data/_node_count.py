@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
 from torch_geometric import EdgeIndex
-from torch_geometric._runtime import count_edits, is_eager
+from torch_geometric._torch import count_edits, is_eager
 from torch_geometric.typing import SparseTensor, TensorFrame
 
 _FOR_EACH_NODE = ('node_feat', 'node_attr', 'node_type')

@@ -7,7 +7,7 @@ from torch import Tensor
 import torch_geometric.backend
 import torch_geometric.typing
 from torch_geometric._ops import (
-    Relation,
+    CSCGraph,
     check_range,
     random_walk,
     sample_neighbors,
@@ -84,8 +84,8 @@ class Adjacency:
         return getattr(matrix, name)
 
     @functools.cached_property
-    def _relation(self) -> Relation:
-        return Relation(*self.csr()[:2], self.num_nodes)
+    def _relation(self) -> CSCGraph:
+        return CSCGraph(*self.csr()[:2], self.num_nodes)
 
 
 def edge_mass(adj: Any) -> Tensor:

@@ -4,14 +4,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_geometric._ops import Relation, sample_neighbors
+from torch_geometric._ops import CSCGraph, sample_neighbors
 from torch_geometric.index import index2ptr
 
 
 class EgoSampler:
     def __init__(self, adj_t: Any) -> None:
         self.num_nodes = adj_t.sparse_size(0)
-        self.relation = Relation(*adj_t.csr()[:2], self.num_nodes)
+        self.relation = CSCGraph(*adj_t.csr()[:2], self.num_nodes)
 
     def __call__(self, roots: Tensor, depth: int, num_neighbors: int,
                  replace: bool) -> tuple[Tensor, ...]:

@@ -6,9 +6,9 @@ too, and so would a wrapper that forwards unknown names.
 from collections.abc import Iterable
 from typing import Any
 
-from torch_geometric._runtime import RedirectedLoader
+from torch_geometric._torch import RedirectedLoader
 from torch_geometric.data import Data
-from torch_geometric.data._gather import Gatherer, stored_graphs
+from torch_geometric.data._collate.gather import Gatherer, stored_graphs
 
 
 class GatheringLoader(RedirectedLoader):

@@ -8,12 +8,21 @@ import torch
 import torch.distributed as dist
 from torch.utils.data import DataLoader, RandomSampler
 
-from torch_geometric._runtime import RedirectedLoader
 from torch_geometric._seeding import private_draws, seeds_of
+from torch_geometric._torch import RedirectedLoader
 
 _ORDER, _BATCH, _WORKERS, _RANK = range(4)  # What a seed is for.
 
 Task = tuple[list[int], Any]  # The seeds of a batch, and its indices.
+
+
+class _Pass:
+    def __init__(self, key: int) -> None:
+        self.key = key
+        self.tasks: Iterator[Task] | None = None
+
+    def __reduce__(self) -> tuple:
+        return _Pass, (self.key, )  # A spawned worker gets the loader.
 
 
 class KeyedLoader(RedirectedLoader):
@@ -23,8 +32,7 @@ class KeyedLoader(RedirectedLoader):
     Ranks that share a seed get the same order, which some launchers divide
     among them, but other draws in their batches.
     """
-    _key: int | None = None
-    _tasks: Iterator[Task] | None = None
+    _starting: _Pass | None = None
 
     def _is_keyed(self) -> bool:
         r"""Whether it does. Runs with an extension keep their own draws."""
@@ -32,25 +40,25 @@ class KeyedLoader(RedirectedLoader):
 
     def __iter__(self) -> Any:
         if self._is_keyed():
-            self._key = self._draw_key()
+            self._starting = _Pass(self._draw_key())
         try:
             return super().__iter__()
         finally:
-            self._key = self._tasks = None
+            self._starting = None
 
     def _draw_key(self) -> int:
         device = 'cpu' if self.generator is None else self.generator.device
         return int(
             torch.randint(2**62, (), generator=self.generator, device=device))
 
-    def _pass_key(self) -> int:
-        return self._draw_key() if self._key is None else self._key
+    def _pass(self) -> _Pass:
+        return self._starting or _Pass(self._draw_key())
 
     def _pass_tasks(self, indices: Iterable) -> Iterator[Task]:
         r"""An iterator with workers asks twice, and must draw once."""
-        tasks = self._tasks or _start(indices, self._pass_key())
-        self._tasks = None if self._key is None else tasks
-        return tasks
+        this = self._pass()
+        this.tasks = this.tasks or _start(indices, this.key)
+        return this.tasks
 
     def _stand_in(self) -> DataLoader | None:
         if not self._is_keyed():
@@ -60,7 +68,7 @@ class KeyedLoader(RedirectedLoader):
         # Only a new iterator draws the workers' seed, so it must not advance
         # a generator that persistent workers would leave alone.
         generator = torch.Generator(torch.get_default_device())
-        generator.manual_seed(seeds_of(self._pass_key(), _WORKERS, 0)[0])
+        generator.manual_seed(seeds_of(self._pass().key, _WORKERS, 0)[0])
 
         other = DataLoader.__new__(DataLoader)
         vars(other).update(

@@ -5,7 +5,7 @@ from torch import Tensor
 
 import torch_geometric.backend
 import torch_geometric.typing
-from torch_geometric._runtime import as_array
+from torch_geometric._torch import as_array
 
 
 def has_extension() -> bool:

@@ -1,134 +1,174 @@
-r"""Keeps dropout by :obj:`self.training` live in a traced model."""
+r"""Makes a traced model follow :obj:`self.training`.
+
+The model is traced in both modes. If the traces differ, one graph holds both,
+and its generated code runs one of them.
+"""
 import contextlib
+import copy
+import operator
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-import torch.nn.functional as F
-from torch.fx import GraphModule, Node, Tracer
-from torch.fx.node import map_aggregate
+from torch.fx import Graph, GraphModule, Node, Tracer
+from torch.fx.node import map_arg
+from torch.nn import Module
 
 from torch_geometric import corrections
-from torch_geometric._runtime import set_tracer
+from torch_geometric._torch import set_tracer
 
-_DROPOUTS = (F.dropout, F.dropout1d, F.dropout2d, F.dropout3d, F.alpha_dropout,
-             F.feature_alpha_dropout)
-
-
-class _Flag(int):
-    r"""Tells :obj:`self.training` from a literal :obj:`True` in a graph."""
-    was_tested = False
-
-    def __bool__(self) -> bool:
-        self.was_tested = True
-        return self != 0
+_TEST, _RESULT = '_is_training', '_training_result'
 
 
-def trace_with_mode(trace: Callable[..., GraphModule],
-                    module: torch.nn.Module) -> GraphModule:
-    r"""Traces a model, and marks the dropout that follows its mode."""
+class _Untraced(str):
+    r"""Stands for the result of a mode that cannot be traced, and says why."""
+
+
+def trace_modes(trace: Callable[..., GraphModule],
+                module: Module) -> tuple[GraphModule, bool]:
+    r"""Returns a model, and whether its result is now a pair of those in
+    training and in evaluation. :func:`branch_on_mode` then makes it one.
+    """
     if corrections._result_mode() == 'stock':
-        return trace(module)
+        return trace(module), False
 
-    flag = _Flag(module.training)
-    with _in_mode(module, flag):
-        model = trace(module)
-    model.training = module.training
-
-    dropouts = _dropouts(model)
-    marked = [node for node in dropouts if follows_mode(node)]
-    if marked and flag.was_tested:  # As in `self.training or self.sample`.
-        marked = _switching(marked, dropouts, trace, module)
-
-    def plain(value: Any) -> Any:
-        return bool(value) if isinstance(value, _Flag) else value
-
-    for node in model.graph.nodes:
-        node.args = map_aggregate(node.args, plain)
-        node.kwargs = map_aggregate(node.kwargs, plain)
-    for node in marked:
-        node.update_kwarg('training', flag)
-    return model
+    twin = copy.copy(module)  # Tracing sets attributes, and may draw numbers.
+    with _in_other_mode(twin), torch.random.fork_rng(devices=[]):
+        other = _attempt(trace, twin)
+    model = trace(module)
+    if isinstance(other, GraphModule):
+        if other.code == model.code:
+            return model, False
+        other = _convertible(other.graph)
+    graph = _paired(model.graph, other, module.training)
+    return GraphModule(module, graph, type(model).__name__), True
 
 
-def _switching(marked: list[Node], dropouts: list[Node], trace: Callable,
-               module: torch.nn.Module) -> list[Node]:
-    r"""Keeps the calls that a trace in the other mode shows switched."""
-    other = not module.training
+def _attempt(trace: Callable, module: Module) -> Any:
     try:
-        with _in_mode(module, other), torch.random.fork_rng(
-                devices=[]), warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter('ignore')
-            states = [
-                node.kwargs['training'] for node in _dropouts(trace(module))
-            ]
-    except Exception:  # Only this mode can be traced.
-        return marked
-
-    if len(states) != len(dropouts):  # They cannot be paired.
-        return marked if all(state is other for state in states) else []
-    return [
-        node for node, state in zip(dropouts, states, strict=True)
-        if node in marked and state is other
-    ]
-
-
-def _dropouts(model: GraphModule) -> list[Node]:
-    return [node for node in model.graph.nodes if _is_dropout(node)]
-
-
-def _is_dropout(node: Node) -> bool:
-    return (node.op == 'call_function' and node.target in _DROPOUTS
-            and 'training' in node.kwargs)
+            return trace(module)
+    except Exception as error:
+        return _Untraced(str(error).removeprefix(_advice(module.training)))
 
 
 @contextlib.contextmanager
-def _in_mode(module: torch.nn.Module, mode: Any) -> Iterator[None]:
-    training, module.training = module.training, mode
+def _in_other_mode(root: Module) -> Iterator[None]:
+    mode = root.training
+    followers = [
+        module for module in root.modules() if module.training == mode
+    ]
+    for module in followers:
+        module.training = not mode
     try:
         yield
     finally:
-        module.training = training
+        for module in followers:
+            module.training = mode
 
 
-def follows_mode(node: Node) -> bool:
-    return _is_dropout(node) and isinstance(node.kwargs['training'], _Flag)
+def _convertible(graph: Graph) -> Graph | _Untraced:
+    for node in graph.nodes:
+        if node.op == 'get_attr':  # A `Transformer` knows no level for it.
+            return _Untraced(f"it reads the tensor '{node.target}'")
+    return graph
 
 
-def restore_training(model: GraphModule) -> None:
-    r"""Makes each marked call read the model's own flag when it runs."""
-    graph = model.graph
-    if not (marked := [node for node in graph.nodes if follows_mode(node)]):
-        return
-
-    with graph.inserting_before(marked[0]):
-        flag = graph.create_node('get_attr', 'training')
-        mode = graph.call_function(
-            current_mode, (flag, model.training, corrections._result_mode()))
-    for node in marked:
-        node.update_kwarg('training', mode)
-    set_tracer(model, ModeTracer)
+def _paired(own: Graph, other: Graph | _Untraced, training: bool) -> Graph:
+    graph = Graph()
+    inputs = [graph.node_copy(node) for node in _inputs(own)]
+    results = [
+        part if isinstance(part, str) else graph.graph_copy(
+            part, dict(zip(_inputs(part), inputs, strict=True)))
+        for part in ((own, other) if training else (other, own))
+    ]
+    graph.output(tuple(results))
+    return graph
 
 
-def current_mode(training: bool, traced: bool, result_mode: str) -> bool:
-    r"""Converted models call this, and their pickles name it."""
+def _inputs(graph: Graph) -> list[Node]:
+    return [node for node in graph.nodes if node.op == 'placeholder']
+
+
+def branch_on_mode(graph: Graph) -> None:
+    r"""Puts what only training needs under an :obj:`if`."""
+    output = next(iter(reversed(graph.nodes)))
+    with graph.inserting_before(output):
+        in_training, in_eval = [
+            graph.call_function(refuse_mode, (mode, str(result)))
+            if isinstance(result, _Untraced) else result
+            for mode, result in zip((True, False), output.args[0], strict=True)
+        ]
+        test = graph.create_node('get_attr', 'training', name=_TEST)
+        end = graph.create_node('call_function', operator.pos, (in_training, ),
+                                name=_RESULT)
+
+    training, evaluation = _ancestors(in_training), _ancestors(in_eval)
+    for node in list(graph.nodes):
+        if node.op != 'placeholder' and (node in training) != (node
+                                                               in evaluation):
+            (end if node in training else output).prepend(node)
+    output.args = (in_eval, test, end)  # So that no pass finds them unused.
+    graph.on_generate_code(lambda _: _with_branch)
+    set_tracer(graph, ModeTracer)
+
+
+def _ancestors(result: Any) -> set[Node]:
+    found: set[Node] = set()
+    pending: list[Node] = []
+    map_arg(result, pending.append)
+    while pending:
+        if (node := pending.pop()) not in found:
+            found.add(node)
+            pending += node.all_input_nodes
+    return found
+
+
+def _with_branch(body: list[str]) -> list[str]:
+    lines, indent = [], ''
+    for line in ''.join(body).splitlines():
+        if line.startswith(f'{_TEST} = '):
+            lines.append('if self.training:')
+            indent = '    '
+        elif result := re.fullmatch(rf'{_RESULT} = \+(.*?)(;  [\w =]+)?',
+                                    line):
+            lines.append(f'    return {result[1]}')
+            indent = ''
+        else:
+            lines.append(indent + line)
+    return [f'{line}\n' for line in lines]
+
+
+def _advice(training: bool) -> str:
+    return (f"This model cannot run in {'training' if training else 'eval'} "
+            f"mode, since 'torch.fx' could not trace that mode. Move the code "
+            f"of that branch into a submodule. The cause was: ")
+
+
+def refuse_mode(training: bool, cause: str) -> Any:
+    raise RuntimeError(_advice(training) + cause)
+
+
+def current_mode(training: bool, *unused: object) -> bool:
+    r"""Pickles of models that earlier releases converted call this."""
     return training
 
 
 class ModeTracer(Tracer):
-    r"""Loading a converted model traces it again, with this tracer, which
-    leaves its flag open.
-    """
-    def __init__(self) -> None:
-        super().__init__(autowrap_functions=(current_mode, ))
+    r"""Loading a converted model traces its code again, with this tracer."""
+    def trace(self, root: Any, *args: Any, **kwargs: Any) -> Graph:
+        def run(root: Module) -> Graph:
+            return Tracer.trace(type(self)(), root, *args, **kwargs)
 
-    def create_args_for_root(self, *args: Any, **kwargs: Any) -> Any:
-        out = super().create_args_for_root(*args, **kwargs)
-        self.root.training = self.create_proxy('get_attr', 'training', (),
-                                               {})  # type: ignore
-        return out
-
-    def trace(self, root: Any, *args: Any, **kwargs: Any) -> torch.fx.Graph:
-        with _in_mode(root, root.training):
-            return super().trace(root, *args, **kwargs)
+        own = _attempt(run, root)
+        with _in_other_mode(root):
+            other = _attempt(run, root)
+        training = root.training
+        if isinstance(own, str):
+            own, other, training = other, own, not training
+        graph = _paired(own, other, training)
+        branch_on_mode(graph)
+        return graph

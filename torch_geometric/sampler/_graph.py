@@ -3,8 +3,8 @@ from typing import Any
 
 from torch import Tensor
 
-from torch_geometric._ops import Relation, ordered_times
-from torch_geometric._runtime import count_edits, leaves
+from torch_geometric._ops import CSCGraph, ordered_times
+from torch_geometric._torch import count_edits, leaves
 from torch_geometric.sampler.base import DataType
 
 _READ = ('colptr', 'row', 'colptr_dict', 'row_dict', 'node_time', 'edge_time',
@@ -47,7 +47,7 @@ class SamplerGraph:
         for name, kinds in ends.items():
             source, target = map(self.node_types.index, kinds)
             self.relations.append(
-                Relation(ptrs[name], indices[name], self.num_nodes[source],
+                CSCGraph(ptrs[name], indices[name], self.num_nodes[source],
                          (source, target), f"'{name or 'edge_index'}'"))
         self._add_times(sampler)
         for name, weight in by_type(getattr(sampler, 'edge_weight',

@@ -5,7 +5,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from torch_geometric._runtime import DispatchMode, Overload, leaves, run_inside
+from torch_geometric._torch.watch import (
+    DispatchMode,
+    Overload,
+    leaves,
+    run_inside,
+)
 
 # Their CUDA or MPS kernels add, or pick a winner, with atomics.
 _ATOMIC = frozenset({

@@ -4,8 +4,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_geometric.data._edge_edits import merge_edges
-from torch_geometric.data._levels import Levels, plain
+from torch_geometric.data._edit.edges import merge_edges
+from torch_geometric.data._edit.schema import Levels, plain
 from torch_geometric.utils import coalesce, cumsum
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_geometric.data._edge_edits import select_edges
-from torch_geometric.data._levels import MATRICES, edges_of, plain
+from torch_geometric.data._edit.edges import select_edges
+from torch_geometric.data._edit.schema import MATRICES, edges_of, plain
 from torch_geometric.typing import SparseTensor
 from torch_geometric.utils import to_edge_index
 

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from torch_geometric import corrections
-from torch_geometric.data._batch_edits import (
+from torch_geometric.data._edit.batch import (
     graph_of_nodes,
     is_collated,
     mark_stale,
     pointer,
 )
-from torch_geometric.data._regroup import graph_by_graph
+from torch_geometric.data._edit.slices import graph_by_graph
 
 
 @property  # type: ignore

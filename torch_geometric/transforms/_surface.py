@@ -4,9 +4,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_geometric.data._edge_edits import replace_edges
-from torch_geometric.data._levels import Levels
-from torch_geometric.data._rows import row_dim, take_rows
+from torch_geometric.data._edit.edges import replace_edges
+from torch_geometric.data._edit.rows import row_dim, take_rows
+from torch_geometric.data._edit.schema import Levels
 
 
 def carry_to_points(store: Any, face: Tensor, frac: Tensor) -> None:

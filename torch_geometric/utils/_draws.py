@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torch_geometric._runtime import as_array, call_uncompiled, is_eager
+from torch_geometric._torch import as_array, call_uncompiled, is_eager
 
 _MIN_DRAWS = 512  # For fewer, NumPy's calls cost more than they save.
 _MIN_LOOKUPS = 4096

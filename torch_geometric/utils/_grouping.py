@@ -2,7 +2,7 @@ r"""The one stable sort by group, for an index or batch vector in any order."""
 import torch
 from torch import Tensor
 
-from torch_geometric._runtime import is_eager
+from torch_geometric._torch import is_eager
 
 
 def is_known_sorted(index: Tensor) -> bool:

@@ -2,10 +2,11 @@ r"""Sparse products that PyTorch's own kernels refuse, or leave unordered."""
 import torch
 from torch import Tensor
 
-from torch_geometric._float32 import is_autocast
-from torch_geometric._numerics import is_half
-from torch_geometric._ops import gather, indexed_product
-from torch_geometric._runtime import is_eager, standalone
+from torch_geometric._lookup import gather
+from torch_geometric._ops import indexed_product
+from torch_geometric._precision import is_half
+from torch_geometric._precision.autocast import is_autocast
+from torch_geometric._torch import is_eager, standalone
 from torch_geometric.edge_index import EdgeIndex
 from torch_geometric.index import ptr2index
 from torch_geometric.typing import SparseTensor

@@ -11,16 +11,16 @@ from torch import Tensor
 
 import torch_geometric
 from pyg_stable._activate import FORK_DIR
-from pyg_stable.watch.runtime import runtime
+from pyg_stable.diagnose.runtime import runtime
 from torch_geometric.data import Data
 
-DEVICE = torch.device('cuda' if torch.cuda.is_available() else
-                      'mps' if torch.backends.mps.is_available() else 'cpu')
+DEVICE = torch.device('cuda' if torch.cuda.is_available() else 'mps' if torch.
+                      backends.mps.is_available() else 'cpu')
 
 
 def _load_recorder() -> Any:
     # By its path, since stock PyG has no such modules to import.
-    sys.modules.setdefault('torch_geometric._runtime', runtime)
+    sys.modules.setdefault('torch_geometric._torch.watch', runtime)
     path = Path(FORK_DIR, 'torch_geometric', 'testing', 'recorder.py')
     spec = importlib.util.spec_from_file_location('recorder', path)
     assert spec is not None and spec.loader is not None

@@ -22,7 +22,8 @@ def test_one_pass_gives_them_all(shape):
     index = torch.randint(20, (3000, ))
     with OperationRecorder() as recorder:
         out = MultiAggregation(list(FORMULAS))(x, index, dim_size=21, dim=0)
-    assert len(recorder.named('reduce_messages')) == _ops.runs_natively(x)
+    assert len(recorder.named('reduce_messages')) == _ops.has_kernel(
+        'reduce_messages', x)
 
     expected = torch.stack([
         torch.cat([formula(x[index == i])

@@ -28,11 +28,12 @@ def fuse(monkeypatch):
 @pytest.fixture(params=['cpu', 'blocks'])
 def kernels(request, monkeypatch):
     if request.param == 'blocks':  # What other devices and large graphs run.
-        from torch_geometric._ops import devices, rows
+        from torch_geometric._ops.dispatch import devices
+        from torch_geometric._ops.sparse import runs
         monkeypatch.setattr(devices, 'has_sampled_products', lambda x: False)
         monkeypatch.setattr(devices, 'keeps_gpu_busy', lambda *_: True)
         monkeypatch.setattr(devices, 'edges_per_block', lambda x: 5)
-        monkeypatch.setattr(rows, 'PIECE', 3)
+        monkeypatch.setattr(runs, 'PIECE', 3)
 
 
 def graph(sources=N, targets=N, edges=E):
@@ -250,7 +251,7 @@ def test_kernels_do_not_depend_on_the_threads():
 
 @pytest.mark.parametrize('cls', ATTENTION)
 def test_the_default_of_cuda_on_the_host(cls, fuse, monkeypatch):
-    from torch_geometric._ops import paths
+    from torch_geometric._ops.dispatch import heuristics
 
     conv, x, edge_index = cls(F, 8, H).double(), leaf(N, F), graph()
 
@@ -266,12 +267,12 @@ def test_the_default_of_cuda_on_the_host(cls, fuse, monkeypatch):
     on_cuda = types.SimpleNamespace(is_cpu=False, is_cuda=True)
     monkeypatch.setattr(torch.version, 'hip', None)
     for name in ['why_no_gain', 'edges_to_pay_for_sorting']:
-        method = getattr(paths.Workload, name)
-        monkeypatch.setattr(paths.Workload, name,
+        method = getattr(heuristics.Workload, name)
+        monkeypatch.setattr(heuristics.Workload, name,
                             lambda self, _, ask=method: ask(self, on_cuda))
-    monkeypatch.setattr(paths, 'MIN_ELEMENTS_ON_CUDA', 1)
+    monkeypatch.setattr(heuristics, 'MIN_ELEMENTS_ON_CUDA', 1)
     was_fused, plain = step()
-    monkeypatch.setattr(paths, 'MIN_EDGES_ON_CUDA', 1)
+    monkeypatch.setattr(heuristics, 'MIN_EDGES_ON_CUDA', 1)
     is_fused, fused = step()
 
     assert is_fused and not was_fused

@@ -77,15 +77,15 @@ def test_a_graph_for_a_large_input_serves_all_sizes(monkeypatch, name,
 
 
 def test_such_a_graph_sorts_only_where_that_pays(on_reference):
-    from torch_geometric._ops.cache import PLANS
+    from torch_geometric._ops.sparse.cache import CSR_CACHE
 
     conv = nn.SimpleConv()
     compiled = torch.compile(conv, backend='aot_eager', dynamic=True)
-    for size, plans in [((900, 17_000), 2), ((40, 300), 0),
-                        ((40_000, 17_000), 0)]:
-        PLANS.reset()
+    for size, CSRs in [((900, 17_000), 2), ((40, 300), 0),
+                       ((40_000, 17_000), 0)]:
+        CSR_CACHE.reset()
         compiled(*inputs(conv, *size))
-        assert len(PLANS) == plans
+        assert len(CSR_CACHE) == CSRs
 
 
 @pytest.mark.parametrize('flag', [False, True])

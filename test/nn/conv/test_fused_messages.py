@@ -321,14 +321,14 @@ def test_an_edit_never_meets_a_stale_plan():
 def test_distinct_batches_leave_no_plans_behind():
     import gc
 
-    from torch_geometric._ops.plan import Plan
+    from torch_geometric._ops.sparse.csr import CSR
 
     def count():
-        return sum(type(item) is Plan for item in gc.get_objects())
+        return sum(type(item) is CSR for item in gc.get_objects())
 
     conv, x = nn.SimpleConv(), torch.ones(N, C, requires_grad=True)
     before = count()
-    gc.disable()  # A cycle would hold its plans until the next collection.
+    gc.disable()  # A cycle would hold its CSRs until the next collection.
     try:
         for _ in range(600):
             conv(x, graph()).sum().backward()

@@ -103,8 +103,9 @@ def test_a_graph_of_mostly_isolated_nodes_is_not_fused(monkeypatch, name,
                                                        flag):
     monkeypatch.setattr('torch_geometric.backend.kernels', 'reference')
     for suffix in ('', '_WITH_HEADS', '_IF_NARROW'):
-        monkeypatch.setattr(f'torch_geometric._ops.paths.MIN_ELEMENTS{suffix}',
-                            0)
+        monkeypatch.setattr(
+            f'torch_geometric._ops.dispatch.heuristics.MIN_ELEMENTS{suffix}',
+            0)
     fused = []
     monkeypatch.setattr('torch_geometric.nn.conv.fusion.dispatch.standalone',
                         lambda out: fused.append(out) or out)
@@ -123,3 +124,15 @@ def test_a_graph_of_mostly_isolated_nodes_is_not_fused(monkeypatch, name,
         assert fused
     finally:
         torch.use_deterministic_algorithms(False)
+
+
+def test_a_layer_may_keep_anything_in_heads():
+    class Triples(nn.MessagePassing):
+        def forward(self, x, edges):
+            return self.propagate(edges, x=x)
+
+    conv = Triples()
+    conv.heads = torch.arange(3)
+    edges = torch.stack([conv.heads, torch.tensor([1, 0, 0])])
+    out = conv(torch.tensor([[1.0], [10.0], [100.0]]), edges)
+    assert out.view(-1).tolist() == [110, 1, 0]

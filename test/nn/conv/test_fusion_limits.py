@@ -71,7 +71,8 @@ def test_update_gets_the_special_arguments_of_the_plain_path():
 def test_both_sides_of_a_graph_count_as_its_nodes(monkeypatch, sizes, fuses):
     monkeypatch.setattr(backend, 'use_fused_message_passing', None)
     monkeypatch.setattr(backend, 'kernels', 'reference')
-    monkeypatch.setattr('torch_geometric._ops.paths.MIN_ELEMENTS', 0)
+    monkeypatch.setattr(
+        'torch_geometric._ops.dispatch.heuristics.MIN_ELEMENTS', 0)
     pair = tuple(torch.ones(size, 16) for size in sizes)
     assert is_fused(nn.SimpleConv(), pair, EDGES) == fuses
 

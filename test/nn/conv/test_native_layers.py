@@ -446,3 +446,54 @@ def test_a_graph_without_edges(monkeypatch, case):
     torch.testing.assert_close(
         run(layer, args, named, order=0),
         run_plainly(monkeypatch, layer, args, named, order=0))
+
+
+def complete(n=64):
+    return torch.ones(n, 16), torch.ones(n, n).nonzero().t().contiguous()
+
+
+@pytest.mark.parametrize('cls', [nn.GCNConv, nn.GATConv])
+@pytest.mark.parametrize('change, value', [
+    (lambda conv, _: setattr(conv, 'aggr_module', nn.MeanAggregation()),
+     1 / 64),
+    (lambda conv, patch: patch(type(conv), 'update', lambda _, x: 2 * x), 2),
+    (lambda conv, patch: patch(nn.MessagePassing, 'aggregate',
+                               lambda _, x, **rest: 5 + 0 * x[:64]), 5),
+])  # yapf: disable
+def test_what_a_script_replaces_is_called(monkeypatch, cls, change, value):
+    conv = cls(16, 16)
+    torch.nn.init.eye_(conv.lin.weight)
+    assert conv(*complete())[0, 0].item() == pytest.approx(1)
+    change(conv, monkeypatch.setattr)
+    assert conv(*complete())[0, 0].item() == pytest.approx(value)
+
+
+def test_a_replaced_gcn_norm_is_called(monkeypatch):
+    monkeypatch.setattr(nn.conv.gcn_conv, 'gcn_norm',
+                        lambda edges, *rest, **named: (edges, None))
+    conv = nn.GCNConv(16, 16)
+    torch.nn.init.eye_(conv.lin.weight)
+    assert conv(*complete())[0, 0] == 64
+
+
+def test_a_second_derivative_through_an_absolute_value():
+    (x, edges), conv = complete(), nn.GCNConv(16, 1, bias=False)
+    torch.nn.init.ones_(conv.lin.weight)
+    slope, = torch.autograd.grad(
+        conv(x.requires_grad_(), edges).abs().sum(), x, create_graph=True)
+    grad, = torch.autograd.grad(slope.square().sum(), conv.lin.weight)
+    torch.testing.assert_close(grad, torch.full((1, 16), 2.0 * 64))
+
+
+def test_a_weight_that_backward_does_not_read_may_be_stepped():
+    conv = nn.RGCNConv(16, 16, 1, aggr='add', root_weight=False, bias=False)
+    out = conv(*complete(), torch.zeros(64 * 64).long())
+    conv.weight.detach().sub_(0.1)
+    out.sum().backward()
+    assert (conv.weight.grad == 64 * 64).all()
+
+
+def test_several_aggregations_take_the_index_classes():
+    x, edges = complete(128)
+    conv = nn.EdgeConv(torch.nn.Identity(), aggr=['sum', 'max'])
+    assert conv(x, EdgeIndex(edges))[0, ::16].tolist() == [128, 0, 1, 0]

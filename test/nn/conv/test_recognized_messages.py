@@ -81,10 +81,10 @@ def assert_as_written(conv, *args, call=None):
 
 
 def why(conv):
-    from torch_geometric.nn.conv.fusion import markers
+    from torch_geometric.nn.conv.fusion import eligibility
 
-    assert markers.find_marker(type(conv), 'message') is None
-    return markers.why_unmarked(type(conv), 'message')
+    assert eligibility.find_spec(type(conv), 'message') is None
+    return eligibility.why_no_spec(type(conv), 'message')
 
 
 OPTIONAL = [
@@ -143,15 +143,16 @@ def test_the_weight_may_be_none(body):
     ('w.unsqueeze(1) * x_j', (N, H, H), (E, H), 0, False),
 ])
 def test_the_real_shapes_decide(body, x, w, node_dim, fused):
-    from torch_geometric.nn.conv.fusion.markers import find_marker
+    from torch_geometric.nn.conv.fusion.eligibility import find_spec
 
     conv, args = layer(f'return {body}', node_dim=node_dim), inputs(x, w)
     assert is_fused(conv, *args) == fused
     assert_as_written(conv, *args)
-    marker = find_marker(type(conv), 'message')
-    assert marker.is_recognized
-    assert marker.may_cover(conv, E, dict(x_j=args[0], w=args[2])) == fused
-    assert not find_marker(nn.GCNConv, 'message').is_recognized
+    marker = find_spec(type(conv), 'message')
+    assert marker.origin == 'recognized'
+    assert bool(marker.may_cover(conv, E, dict(x_j=args[0],
+                                               w=args[2]))) == fused
+    assert find_spec(nn.GCNConv, 'message').origin == 'mirror'
 
 
 @pytest.mark.parametrize('x, w', [
@@ -249,11 +250,11 @@ def test_anything_else_runs_as_written(body, reason):
      'x_j, a, b, c, d, e', 'has too many branches'),
 ])
 def test_odd_code_is_refused(body, arguments, reason):
-    from torch_geometric.nn.conv.fusion.markers import why_unmarked
+    from torch_geometric.nn.conv.fusion.eligibility import why_no_spec
 
     message = function(body, f'self, {arguments}')
     cls = type('Conv', (Base, ), {'message': message})
-    assert why_unmarked(
+    assert why_no_spec(
         cls, 'message').startswith(f'overrides `message`, which {reason}')
 
 

@@ -38,16 +38,18 @@ LAYERS = {
 @pytest.fixture(autouse=True)
 def short_pieces(monkeypatch):
     """So that a small graph has hubs, in which a piece takes two steps."""
-    from torch_geometric._ops import cache
-    from torch_geometric._ops.triton import attention, launch, products, rows
+    from torch_geometric._ops.backends.triton import attention, launch
+    from torch_geometric._ops.backends.triton import csr as rows
+    from torch_geometric._ops.backends.triton import spmm as products
+    from torch_geometric._ops.sparse import cache
 
     for module in (attention, products, rows):
         monkeypatch.setattr(module, 'PIECE', 6)
     monkeypatch.setattr(launch, '_MOST_ROWS', 4)
     monkeypatch.setattr(backend, 'kernels', 'triton')
-    cache.PLANS.reset()
+    cache.CSR_CACHE.reset()
     yield
-    cache.PLANS.reset()
+    cache.CSR_CACHE.reset()
 
 
 def sample(name):
@@ -137,7 +139,11 @@ def test_a_bad_index_reaches_no_kernel():
 
 
 def test_where_it_cannot_launch_the_report_says_why(monkeypatch):
-    from torch_geometric._ops.triton import launch
+    from torch_geometric._ops.backends.triton import launch
+
+    def forget():
+        launch.why_cannot_launch.cache_clear()
+        _ops.dispatch.backends._cached_taker.cache_clear()
 
     def fail(*args):
         raise RuntimeError('no C compiler')
@@ -145,12 +151,12 @@ def test_where_it_cannot_launch_the_report_says_why(monkeypatch):
     given, notes = sample('GAT'), []
     monkeypatch.setattr(launch, 'launch', fail)
     monkeypatch.setattr(backend, 'use_fused_message_passing', True)
-    launch.why_cannot_launch.cache_clear()
+    forget()
     try:
         with _ops.listen(notes.append):
             found = run(*given, torch.float64)
     finally:
-        launch.why_cannot_launch.cache_clear()
+        forget()
     torch.testing.assert_close(found, plainly(monkeypatch, *given))
     assert any('no C compiler' in n.refused.get('triton', '') for n in notes)
 
@@ -166,8 +172,8 @@ def test_it_runs_only_if_it_is_named(monkeypatch):
 
 
 def test_offsets_past_the_range_of_int32(tmp_path):
-    from torch_geometric._ops.operation import Groups
-    from torch_geometric._ops.triton import neighbor_sum
+    from torch_geometric._ops.backends.triton.spmm import neighbor_sum
+    from torch_geometric._ops.sparse.index import ScatterIndex
 
     rows, width = 2**24 + 2, 128
     if DEVICE == 'cuda':
@@ -177,5 +183,6 @@ def test_offsets_past_the_range_of_int32(tmp_path):
         x = x.view(rows, 1, width)
     x[-1] = 3
     source, target = torch.tensor([[rows - 1], [0]], device=DEVICE)
-    out = neighbor_sum(Groups(source, rows), Groups(target, 1), x, None)
+    out = neighbor_sum(ScatterIndex(source, rows), ScatterIndex(target, 1), x,
+                       None)
     assert (out == 3).all()

@@ -20,7 +20,7 @@ def test_the_decoder_gathers_no_rows(sigmoid, lowest):
         grad = torch.autograd.grad(out.sin().sum(), z)
     gathers = any(shape == (E, C) for operation in recorder.operations
                   for _, shape in operation.outputs)
-    assert gathers == (lowest < 0 or not _ops.runs_natively(z))
+    assert gathers == (lowest < 0 or not _ops.has_kernel('edge_dot', z))
 
     expected = (z @ z.t())[pairs[0], pairs[1]]
     expected = expected.sigmoid() if sigmoid else expected

@@ -1,12 +1,13 @@
 """The operations on point clouds, against all pairs in float64."""
 import math
 import random
+import signal
 
 import pytest
 import torch
 
 from torch_geometric import _ops, backend
-from torch_geometric._ops import points
+from torch_geometric._ops.geometry import knn as points
 from torch_geometric.nn import (
     DynamicEdgeConv,
     XConv,
@@ -248,3 +249,38 @@ def test_the_operations_are_registered_rightly():
 def test_no_limit_keeps_all_neighbors():
     edge_index = radius_graph(torch.rand(50, 2), 2.0, max_num_neighbors=None)
     assert edge_index.unique(dim=1).size(1) == 50 * 49
+
+
+@pytest.mark.parametrize('offset', [1e4, 1e6, 1e30])
+@pytest.mark.parametrize('k', [1, 5, 170])
+def test_queries_from_far_away(offset, k):
+    x, y = torch.rand(8000, 3), torch.randn(20, 3)
+    y[::2] *= offset
+    assert knn(x, y, k).equal(brute_force(squared(x, y), k))
+
+
+@pytest.mark.parametrize('side', ['batch_x', 'batch_y'])
+def test_one_batch_vector_of_several_clouds_is_refused(side):
+    x = torch.rand(4, 1)
+    assert knn(x, x, 1, **{side: torch.zeros(4).long()}).size(1) == 4
+    with pytest.raises(ValueError, match="Pass both 'batch_x' and 'batch_y'"):
+        radius(x, x, 0.5, **{side: torch.tensor([0, 0, 1, 1])})
+
+
+@pytest.mark.skipif(not hasattr(signal, 'setitimer'), reason='needs timers')
+@pytest.mark.parametrize('search',
+                         [lambda x: fps(x, ratio=1.0), lambda x: knn(x, x, 5)])
+def test_a_signal_ends_a_search_that_would_take_minutes(search):
+    def interrupt(*_):
+        raise TimeoutError
+
+    x, handler = torch.rand(400_000,
+                            32), signal.signal(signal.SIGALRM, interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 1)
+        with pytest.raises(TimeoutError):
+            search(x)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
+    assert knn(x[:9], x[:9], 1)[1].tolist() == list(range(9))

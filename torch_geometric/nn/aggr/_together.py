@@ -1,16 +1,18 @@
 r"""Runs one or several simple aggregations in one pass over messages."""
 import math
-from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor
 
 import torch_geometric.backend
 from torch_geometric import _ops
-from torch_geometric._ops import Edges, Messages
-from torch_geometric._runtime import has_hooks, is_eager, standalone
+from torch_geometric._ops import Edges, Messages, heuristics
+from torch_geometric._torch import is_eager, standalone
+from torch_geometric._unchanged import is_unchanged
 from torch_geometric.nn.aggr import basic
 from torch_geometric.nn.aggr.base import Aggregation
+from torch_geometric.nn.aggr.fused import FusedAggregation
 
 _PLAIN_KINDS = {
     basic.SumAggregation: 'sum',
@@ -18,6 +20,8 @@ _PLAIN_KINDS = {
     basic.MaxAggregation: 'amax',
     basic.MinAggregation: 'amin',
 }
+_KINDS = (*_PLAIN_KINDS, basic.StdAggregation, basic.VarAggregation,
+          basic.SoftmaxAggregation)
 
 
 def kinds_of(aggrs: list[Aggregation]) -> list[str] | None:
@@ -32,17 +36,23 @@ def kinds_of(aggrs: list[Aggregation]) -> list[str] | None:
     return kinds if ''.join(kinds).count('softmax') <= 1 else None
 
 
-def _kind(aggr: Aggregation) -> str | None:
-    if has_hooks(aggr) or 'forward' in aggr.__dict__:
+def has_own_parts(multi: Any) -> bool:
+    r"""Whether a :class:`MultiAggregation` would call just its parts."""
+    return (multi.fused_aggr is None
+            or is_unchanged(multi.fused_aggr, FusedAggregation))
+
+
+def _kind(aggr: Any) -> str | None:
+    if type(aggr) not in _KINDS or not is_unchanged(aggr, type(aggr)):
         return None
     if type(aggr) is basic.StdAggregation:
-        return _kind(aggr.var_aggr)
+        return 'var' if _kind(aggr.var_aggr) == 'var' else None
     if type(aggr) is basic.VarAggregation:
         return None if aggr.semi_grad else 'var'
     if type(aggr) is basic.SoftmaxAggregation:
         is_fixed = aggr.semi_grad and not aggr.learn
         return 'fixed softmax' if is_fixed else 'softmax'
-    return _PLAIN_KINDS.get(type(aggr))
+    return _PLAIN_KINDS[type(aggr)]
 
 
 def reduce_together(
@@ -64,7 +74,7 @@ def reduce_together(
             wide = torch.promote_types(dtype, torch.float32)
             sharpness = x.new_full((1, x.size(1)), aggr.t, dtype=wide)
         elif aggr.t.dim() == 1 and aggr.t.size(0) in (1, x.size(1)):
-            sharpness = aggr.t.expand(1, x.size(1))
+            sharpness = _ops.snapshot(aggr.t).expand(1, x.size(1))
             dtypes[i] = torch.promote_types(dtype, aggr.t.dtype)
         else:
             return None
@@ -90,20 +100,23 @@ def _root(var: Tensor) -> Tensor:
     return std.where((std > math.sqrt(1e-5)) | std.isnan(), 0.0)
 
 
-def reduce_rows_together(modules: Iterable[Aggregation], x: Tensor,
-                         index: Tensor | None, size: int | None,
-                         dim: int) -> list[Tensor] | None:
+def reduce_rows_together(multi: Any, x: Tensor, index: Tensor | None,
+                         size: int | None, dim: int) -> list[Tensor] | None:
     r"""The same for messages that are built, where that pays."""
     switch = torch_geometric.backend.use_fused_message_passing
     if (switch is False or index is None or size is None
-            or not is_eager(x, index) or not _ops.runs_natively(x)
+            or not is_eager(x, index) or x.numel() == 0
             or not x.is_floating_point() or dim % x.dim() != 0
-            or index.shape != x.shape[:1] or not _ops.is_lookup(x, index)
-            or not _ops.pays_to_reduce_together(x, int(size))):
+            or index.shape != x.shape[:1]
+            or not heuristics.is_lookup(x, index) or
+            not (switch or heuristics.pays_to_reduce_together(x, int(size)))):
         return None
-    aggrs = list(modules)
+    aggrs = list(multi.aggrs)
     kinds = kinds_of(aggrs)
-    if kinds is None or (x.dim() != 2 and 'softmax' in ''.join(kinds)):
+    if (kinds is None or (x.dim() != 2 and 'softmax' in ''.join(kinds))
+            or not _ops.has_kernel('reduce_messages', x,
+                                   reductions=','.join(kinds))
+            or not has_own_parts(multi)):
         return None
     try:
         edges = Edges.of_rows(index, int(size))

@@ -15,8 +15,8 @@ from torch.nn.utils.rnn import (
 )
 
 from torch_geometric import corrections
-from torch_geometric._float32 import as_autocast_input
-from torch_geometric._ops import gather
+from torch_geometric._lookup import gather
+from torch_geometric._precision.autocast import as_autocast_input
 from torch_geometric.nn.aggr.base import Aggregation
 
 

@@ -3,7 +3,7 @@ from typing import Optional
 import torch
 from torch import Tensor
 
-from torch_geometric._ops import gather
+from torch_geometric._lookup import gather
 
 
 def squared_deviations(x: Tensor, mean: Tensor, index: Optional[Tensor],

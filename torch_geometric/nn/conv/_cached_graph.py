@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from torch_geometric._checks import caution
-from torch_geometric._runtime import (
+from torch_geometric._torch import (
     as_array,
     count_edits,
     count_entries,
     is_eager,
     is_recorded,
 )
+from torch_geometric._validation import caution
 from torch_geometric.edge_index import EdgeIndex
 from torch_geometric.nn.conv import MessagePassing
 

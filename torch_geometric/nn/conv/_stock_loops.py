@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric import corrections, is_compiling
-from torch_geometric._runtime import constant_when_compiled
+from torch_geometric._torch import constant_when_compiled
 from torch_geometric.typing import SparseTensor, torch_sparse
 from torch_geometric.utils import (
     add_self_loops,

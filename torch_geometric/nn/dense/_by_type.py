@@ -2,7 +2,7 @@ r"""Multiplies runs of rows, each by the matrix of its type."""
 import torch
 from torch import Tensor
 
-from torch_geometric._runtime import is_eager
+from torch_geometric._torch import is_eager
 
 
 def product_by_type(x: Tensor, type_ptr: Tensor,

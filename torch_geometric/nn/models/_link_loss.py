@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from torch_geometric._numerics import widen
+from torch_geometric._precision import widen
 
 
 def logistic_loss(logits: Tensor, label: bool) -> Tensor:

@@ -10,15 +10,16 @@ from torch import Tensor
 
 import torch_geometric.backend
 from torch_geometric import _ops
-from torch_geometric._ops import Edges, IndexOutOfRange, Workload
-from torch_geometric._runtime import holds_for_all_sizes, standalone
+from torch_geometric._ops import Edges, IndexOutOfRange, heuristics
+from torch_geometric._torch import holds_for_all_sizes, standalone
 from torch_geometric.edge_index import EdgeIndex
 from torch_geometric.nn.aggr import MeanAggregation
-from torch_geometric.nn.conv.fusion.markers import Marker, find_marker
-from torch_geometric.nn.conv.fusion.plain import (
+from torch_geometric.nn.conv.fusion.eligibility import (
+    find_spec,
     why_aggregation_is_plain,
     why_step_is_plain,
 )
+from torch_geometric.nn.conv.fusion.spec import Spec
 
 if TYPE_CHECKING:
     from torch_geometric.nn.conv import MessagePassing
@@ -75,15 +76,15 @@ class Step:
 
     def _note(self, out: Tensor | str, is_sparse_product: bool) -> None:
         if not isinstance(out, str):
-            marker = find_marker(type(self.layer), self.name)
-            is_recognized = marker is not None and marker.is_recognized
+            spec = find_spec(type(self.layer), self.name)
+            is_recognized = spec is not None and spec.origin == 'recognized'
             taken = 'fused, recognized' if is_recognized else 'fused'
             _ops.note(self.name, taken, {}, self.layer)
         elif is_sparse_product:
             _ops.note(self.name, 'sparse product', {'fused': out}, self.layer)
         else:  # What keeps the layer from fusing at any size matters most.
-            marker = find_marker(type(self.layer), self.name)
-            reason = self._why_layer_is_plain(marker, self.edge_index) or out
+            spec = find_spec(type(self.layer), self.name)
+            reason = self._why_layer_is_plain(spec, self.edge_index) or out
             _ops.note(self.name, 'plain', {'fused': reason}, self.layer)
 
     def _fuse(self) -> Tensor | str:
@@ -96,8 +97,8 @@ class Step:
         switch = torch_geometric.backend.use_fused_message_passing
         if switch is not None and not switch:
             return "'backend.use_fused_message_passing' is False"
-        marker = find_marker(type(self.layer), self.name)
-        if marker is None:
+        spec = find_spec(type(self.layer), self.name)
+        if spec is None:
             return 'it has no fused form'
 
         index = self.edge_index
@@ -105,39 +106,40 @@ class Step:
         if (not isinstance(index, Tensor) or index.layout != torch.strided
                 or index.dtype not in (torch.int32, torch.int64)):
             return 'the edges are no `edge_index` of int32 or int64'
-        reason = _ops.why_plain(index)
+        reason = heuristics.why_plain(index)
         if reason is not None:
             return reason
 
-        is_asked_for = switch or _ops.runs_on_triton(index)
-        workload = None if is_asked_for else self._workload(marker)
+        is_asked_for = switch or _ops.is_opted_in(index)
+        workload = None if is_asked_for else self._workload(spec)
         sort_from = 1
         if workload and not torch.are_deterministic_algorithms_enabled():
             reason = workload.why_no_gain(index)
             if reason is not None:
                 return reason
             sort_from = max(workload.edges_to_pay_for_sorting(index), 1)
-        if _ops.has_too_few(index.size(1), sort_from):
+        if heuristics.has_too_few(index.size(1), sort_from):
             return 'too few edges'
-        return (self._why_layer_is_plain(marker, index)
-                or self._run_form(marker, index, workload, sort_from))
+        return (self._why_layer_is_plain(spec, index)
+                or self._run_form(spec, index, workload, sort_from))
 
-    def _workload(self, marker: Marker) -> Workload:
-        layer = self.layer
-        heads = layer.heads if 'heads' in layer.__dict__ else 0
-        heads = heads if isinstance(heads, int) else int(bool(heads))
-        if self.name == 'edge_update':  # The messages then share the plans.
-            return Workload(heads * layer.out_channels, heads, 'x_j'
-                            in marker.names)
-        for name in marker.names:
+    def _workload(self, spec: Spec) -> heuristics.Workload:
+        layer, channels = self.layer, 0
+        heads = layer.heads if spec.has_heads else 0
+        if self.name == 'edge_update':  # The messages then share the CSRs.
+            return heuristics.Workload(heads * layer.out_channels, heads, 'x_j'
+                                       in spec.names)
+        for name in spec.names:
             x = self.kwargs.get(name[:-2]) if name.endswith('_j') else None
             x = x[0] if isinstance(x, (tuple, list)) and len(x) > 0 else x
             if isinstance(x, Tensor) and not x.is_nested and x.dim() > 0:
-                return Workload(_channels(x, layer.node_dim), heads, False)
-        return Workload(0, heads, False)
+                channels = _channels(x, layer.node_dim)
+                if spec.is_spmm and x.dim() == 3 and layer.node_dim == 0:
+                    heads = x.size(1)
+                break
+        return heuristics.Workload(channels, heads, False)
 
-    def _why_layer_is_plain(self, marker: Marker | None,
-                            index: Any) -> str | None:
+    def _why_layer_is_plain(self, spec: Spec | None, index: Any) -> str | None:
         layer = self.layer
         reason = why_step_is_plain(layer, self.base, self.name)
         if reason is not None or self.name != 'message':
@@ -145,16 +147,17 @@ class Step:
         for name in layer.inspector.get_param_names('update'):
             if name not in self.kwargs:
                 return f'its `update` takes `{name}`'
-        if marker is None or not isinstance(index, Tensor):
+        if spec is None or not isinstance(index, Tensor):
             return None
-        return why_aggregation_is_plain(layer, marker, index)
+        return why_aggregation_is_plain(layer, spec, index)
 
-    def _run_form(self, marker: Marker, index: Tensor,
-                  workload: Workload | None, sort_from: int) -> Tensor | str:
+    def _run_form(self, spec: Spec, index: Tensor,
+                  workload: heuristics.Workload | None,
+                  sort_from: int) -> Tensor | str:
         layer = self.layer
         i, j = (1, 0) if layer.flow == 'source_to_target' else (0, 1)
         size, arguments, num_sources = list(self.size), {}, None
-        for name in marker.names:
+        for name in spec.names:
             if name in layer.special_args:
                 continue
             is_lifted = name.endswith(('_i', '_j'))
@@ -183,37 +186,36 @@ class Step:
 
         if workload is not None:
             attr: Any = arguments.get('edge_attr')
-            has_attr = isinstance(attr, Tensor) and hasattr(layer, 'lin_edge')
+            has_attr = (isinstance(attr, Tensor) and spec.has_heads
+                        and hasattr(layer, 'lin_edge'))
             if has_attr and attr.dim() == 2 and workload.has_too_many(
                     attr.size(1)):
                 return 'too many edge features'
             fewest = workload.edges_to_pay_for_nodes(
                 num_sources, num_targets, has_attr and self.name == 'message')
-            if _ops.has_too_few(index.size(1), fewest):
+            if heuristics.has_too_few(index.size(1), fewest):
                 return 'too few edges for its nodes'
             if not torch.are_deterministic_algorithms_enabled():
                 sort_from = max(sort_from, fewest)
 
-        if not marker.may_cover(layer, index.size(1), arguments):
+        if spec.may_cover is not None and spec.may_cover(
+                layer, index.size(1), arguments) is None:
             return _NOT_COVERED
         ends = (index[j], num_sources, index[i], num_targets,
                 type(layer.aggr_module) is MeanAggregation)
         try:
-            edges = (Edges.unsorted(*ends) if self._needs_no_plan(
-                marker, index) else Edges.between(*ends, sort_from))
-            out = marker.form(layer, edges, **arguments)
+            if spec.is_spmm and heuristics.skips_csr(
+                    index,
+                    self._workload(spec).channels):
+                edges = Edges.unsorted(*ends)
+            else:
+                edges = Edges.between(*ends, sort_from)
+            out = spec.form(layer, edges, **arguments)
         except IndexOutOfRange as error:
             if index.is_cpu:  # The plain operations raise the familiar errors.
                 return 'an index is out of range'
             raise IndexOutOfRange(f"In 'edge_index', {error}") from None
         return _NOT_COVERED if out is None else standalone(out)
-
-    def _needs_no_plan(self, marker: Marker, index: Tensor) -> bool:
-        return (getattr(marker.form, 'is_copy', False)
-                and not torch.compiler.is_compiling()
-                and _ops.runs_natively(index)
-                and _ops.is_too_small_to_sort(index.size(1),
-                                              self._workload(marker).channels))
 
     def _own_end(self, value: Any, end: int, target_end: int,
                  size: list[int | None]) -> Any:
@@ -239,7 +241,8 @@ def _channels(x: Tensor, node_dim: int) -> int:
 
 def _why_not_covered(value: Any, index: Tensor,
                      is_feature: bool) -> str | None:
-    reason = _ops.why_plain(value) or _ops.why_no_kernel(index, value)
+    reason = heuristics.why_plain(value) or heuristics.why_no_kernel(
+        index, value)
     if reason is not None:
         return reason
     if holds_for_all_sizes(value.numel() == 0):

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric import corrections
-from torch_geometric._runtime import Loading, why_not_compilable, why_not_eager
+from torch_geometric._torch import Loading, why_not_compilable, why_not_eager
 from torch_geometric.nn.pool.select.base import Select
 
 

@@ -1,0 +1,1 @@
+"""The contracts that layers and transforms are held to."""

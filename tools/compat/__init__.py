@@ -1,0 +1,1 @@
+"""Runs upstream's tests and examples on stock and on the fork."""

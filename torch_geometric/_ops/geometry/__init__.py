@@ -1,0 +1,1 @@
+r"""Operations on point clouds and meshes."""

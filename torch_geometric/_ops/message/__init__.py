@@ -1,0 +1,1 @@
+r"""Operations over edges: SpMM, SDDMM and attention."""

@@ -1,0 +1,1 @@
+r"""Neighbor sampling and random walks."""

@@ -1,0 +1,1 @@
+r"""Operations over groups of rows: gather, scatter and softmax."""

@@ -1,0 +1,1 @@
+r"""An index, its CSR form and the cache of those."""

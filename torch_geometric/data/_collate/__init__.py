@@ -1,0 +1,1 @@
+r"""The faster ways to make a batch."""

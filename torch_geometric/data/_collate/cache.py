@@ -1,0 +1,119 @@
+r"""Keeps gathered batches in step with the cache of an in-memory data set.
+
+:meth:`InMemoryDataset.get` keeps each graph that it has read, as views of the
+storage. That graph then counts, whatever is assigned to it or to the storage.
+"""
+from typing import Any
+
+from torch import Tensor
+
+from torch_geometric.data import Data
+from torch_geometric.data._collate.layout import Column, Selection
+
+_attribute = object.__getattribute__
+
+
+class _Unread(Data):
+    r"""A cached graph that turns into a :class:`Data` at its first use.
+
+    To make its views would cost more than to gather it.
+    """
+    def __getattribute__(self, name: str) -> Any:
+        state = _attribute(self, '__dict__')
+        origin = state.get('_origin')
+        if origin is not None:  # Or another thread came first.
+            graph = _read(*origin[:2])
+            graph._store._parent = self
+            state.update(vars(graph))
+            object.__setattr__(self, '__class__', Data)
+            state.pop('_origin', None)
+        return getattr(self, name)
+
+
+def _read(selection: Selection, i: int) -> Data:
+    graph = Data()
+    for key in selection.layout.keys:
+        if column := selection.layout.columns.get(key):
+            start = selection.starts[column.number][i]
+            size = selection.stops[column.number][i] - start
+            graph[key] = column.value.narrow(column.dim, start, size)
+        else:
+            graph[key] = selection.items[key][i]
+    return graph
+
+
+def _rows(selection: Selection) -> list[tuple]:
+    r"""Returns all that tells the graphs of one layout apart."""
+    return list(
+        zip(*selection.starts, *selection.stops, *selection.items.values(),
+            strict=True))
+
+
+def fill_cache(dataset: Any, selection: Selection) -> None:
+    if vars(dataset).get('_data_list') is None:
+        dataset._data_list = [None] * selection.layout.size
+    cache, rows = dataset._data_list, None
+    for i, place in enumerate(selection.graphs):
+        if cache[place] is None:
+            rows = rows or _rows(selection)
+            graph = object.__new__(_Unread)
+            _attribute(graph, '__dict__')['_origin'] = selection, i, rows[i]
+            cache[place] = graph
+
+
+def agrees_with_cache(dataset: Any, selection: Selection) -> bool:
+    r"""Whether each of the graphs that is cached equals the stored one."""
+    cache, layout = vars(dataset).get('_data_list'), selection.layout
+    if cache is None:
+        return True
+    if type(cache) is not list:
+        return False
+
+    rows, source, read = None, layout.source, {}
+    for i, place in enumerate(selection.graphs):
+        graph = cache[place]
+        if type(graph) is _Unread:
+            rows = rows or _rows(selection)
+            origin = _attribute(graph, '__dict__').get('_origin')
+            if origin is None or origin[2] != rows[i]:
+                return False
+            earlier = origin[0].layout.source
+            if earlier is not source and earlier != source:
+                return False
+            source = earlier  # Most likely that of the next graph too.
+        elif type(graph) is Data:
+            read[i] = graph._store._mapping
+            if list(read[i]) != layout.keys:
+                return False
+        elif graph is not None:
+            return False
+
+    return not read or (all(
+        _are_views(read, key, column, selection)
+        for key, column in layout.columns.items()) and all(
+            type(graph[key]) is type(items[i]) and graph[key] == items[i]
+            for key, items in selection.items.items()
+            for i, graph in read.items()))
+
+
+def _are_views(graphs: dict[int, dict[str, Any]], key: str, column: Column,
+               selection: Selection) -> bool:
+    starts = selection.starts[column.number]
+    stops = selection.stops[column.number]
+    whole, dim = column.value, column.dim
+    address, strides, dtype = whole.data_ptr(), whole.stride(), whole.dtype
+    step, shape = strides[dim] * dtype.itemsize, list(whole.shape)
+    try:
+        for i, graph in graphs.items():
+            value, shape[dim] = graph[key], stops[i] - starts[i]
+            if (type(value) is not Tensor or value.dtype is not dtype
+                    or value.shape != tuple(shape) or value.stride() != strides
+                    or value.requires_grad):
+                return False
+            # An empty view has no address.
+            if (value.data_ptr() != address + starts[i] * step
+                    and value.numel() > 0):
+                return False
+    except RuntimeError:  # A sparse or nested tensor lacks some of these.
+        return False
+    return True

@@ -1,0 +1,199 @@
+r"""Makes a batch straight from the storage of an :class:`InMemoryDataset`.
+
+Whatever is not known to give the batch of :meth:`Batch.from_data_list` is
+declined, bad input too. The caller then collates graph by graph.
+"""
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Subset
+
+from torch_geometric._torch import is_eager
+from torch_geometric._unchanged import why_class_differs, why_replaced
+from torch_geometric.data import Batch, Data, InMemoryDataset
+from torch_geometric.data._collate.cache import agrees_with_cache, fill_cache
+from torch_geometric.data._collate.layout import (
+    Column,
+    Layout,
+    Selection,
+    describe,
+    lay_out,
+    select,
+)
+
+# From here on copying outweighs the calls, and `torch.cat` has more threads.
+_MAX_BYTES_PER_GRAPH = 2**16
+_MAX_TAKEN = 64  # Rows of a graph. For more, a slice costs less than an index.
+_READERS = ('__getitem__', 'get', 'indices', 'len')
+
+
+def _has_own_rules() -> bool:
+    return not (why_class_differs(Data,
+                                  ('__inc__', '__cat_dim__', 'num_nodes'))
+                or why_class_differs(Batch, ('from_data_list', )))
+
+
+def stored_graphs(dataset: Any) -> Any:
+    r"""Returns the concatenated graphs of a data set, or of its subset, if it
+    reads them with no code of the user's, and :obj:`None` otherwise.
+    """
+    while type(dataset) is Subset:
+        dataset = dataset.dataset
+    if (not isinstance(dataset, InMemoryDataset)
+            or why_replaced(dataset, InMemoryDataset, _READERS)
+            or hasattr(type(dataset), '__getitems__')):
+        return None
+    state = vars(dataset)
+    if ('__getitems__' in state or state.get('transform', True) is not None
+            or hasattr(type(dataset), 'transform')):
+        return None
+    return state.get('_data')
+
+
+class Gatherer:
+    r"""Gathers the batches of a data set, which may change between them."""
+    def __init__(self, dataset: Any) -> None:
+        self.dataset = dataset
+        self._source: list[tuple] | None = None
+        self._layout: Layout | None = None
+
+    def __call__(self, indices: Sequence[Any],
+                 follow_batch: Iterable[str] | None,
+                 exclude_keys: Iterable[str] | None) -> Batch | None:
+        dataset = self.dataset
+        # In PyTorch 2.5, `get_default_device` overlooks `with torch.device`.
+        if (type(stored_graphs(dataset)) is not Data or not _has_own_rules()
+                or not is_eager() or not torch.empty(0).is_cpu):
+            return None
+        while type(dataset) is Subset:
+            indices = [dataset.indices[i] for i in indices]
+            dataset = dataset.dataset
+
+        if (source := describe(dataset)) != self._source:
+            self._source, self._layout = source, lay_out(dataset, source)
+        if self._layout is None or not (numbers := _integers(indices)):
+            return None
+        chosen = dataset.indices()
+        if not (graphs := _integers([chosen[i] for i in numbers])):
+            return None
+        selection = select(dataset, self._layout, graphs)
+        if (selection is None or _is_large(selection)
+                or not agrees_with_cache(dataset, selection)):
+            return None
+        batch = _collate(selection, set(follow_batch or ()),
+                         set(exclude_keys or ()))
+        if batch is not None:
+            fill_cache(dataset, selection)
+        return batch
+
+
+def _integers(values: Sequence[Any]) -> list[int] | None:
+    if set(map(type, values)) == {int}:
+        return list(values)
+    return [int(x) for x in values] if all(map(_is_integer, values)) else None
+
+
+def _is_integer(value: Any) -> bool:
+    if isinstance(value, Tensor):
+        return value.dim() == 0 and value.dtype == torch.long
+    return isinstance(value, int | np.integer)
+
+
+def _is_large(selection: Selection) -> bool:
+    totals = selection.ptr[:, -1].tolist()
+    size = 0
+    for column in selection.layout.columns.values():
+        if total := totals[column.number]:
+            row = column.array.nbytes // column.array.shape[column.dim]
+            # An index is also checked and shifted.
+            size += row * total * (2 if column.is_index else 1)
+    return size > _MAX_BYTES_PER_GRAPH * len(selection.graphs)
+
+
+def _collate(selection: Selection, followed: set[str],
+             excluded: set[str]) -> Batch | None:
+    layout, size = selection.layout, len(selection.graphs)
+    if column := layout.columns.get(layout.counted):
+        counts = selection.sizes[column.number]
+        ptr = selection.ptr[column.number]
+    else:
+        counts = np.array(selection.items['num_nodes'], dtype=np.int64)
+        ptr = np.concatenate(([0], counts.cumsum()))
+        if counts.min() < 0:
+            return None
+
+    # Calling the class would inspect a signature and make a metaclass.
+    batch = type.__call__(_batch_class())
+    store = vars(batch._store)
+    mapping, slices = store['_mapping'], {}
+    increments: dict[str, Tensor | None] = {}
+    for key in layout.keys:
+        if key in excluded:
+            continue
+        if column := layout.columns.get(key):
+            sizes = selection.sizes[column.number]
+            bounds = selection.ptr[column.number]
+            joined = _join(column, selection)
+            if key == 'edge_index' and _has_strays(joined, counts, sizes):
+                return None
+            if column.is_index:
+                joined += ptr[:-1].repeat(sizes)
+                increments[key] = _tensor(ptr[:-1])
+            else:
+                increments[key] = torch.zeros(size, dtype=torch.long)
+            mapping[key] = torch.from_numpy(joined).clone(
+                memory_format=torch.contiguous_format)
+        elif key == 'num_nodes':
+            store['_num_nodes'] = list(selection.items[key])
+            mapping[key] = int(ptr[-1])
+            continue
+        else:
+            sizes, bounds = 1, np.arange(size + 1, dtype=np.int64)
+            mapping[key], increments[key] = list(selection.items[key]), None
+        slices[key] = _tensor(bounds)
+        if key in followed:
+            mapping[f'{key}_batch'] = _batch_vector(size, sizes)
+            mapping[f'{key}_ptr'] = _tensor(bounds)
+
+    mapping.update(batch=_batch_vector(size, counts), ptr=_tensor(ptr))
+    store.update(_num_graphs=size, _slice_dict=slices, _inc_dict=increments)
+    return batch
+
+
+def _join(column: Column, selection: Selection) -> np.ndarray:
+    array, number = column.array, column.number
+    starts, stops = selection.starts[number], selection.stops[number]
+    ptr = selection.ptr[number]
+    # `take` would first copy the whole of a storage that is not contiguous.
+    if array.flags.c_contiguous and ptr[-1] < _MAX_TAKEN * len(starts):
+        index = (starts - ptr[:-1]).repeat(selection.sizes[number])
+        index += np.arange(len(index))
+        return array.take(index, axis=column.dim)
+    bounds = zip(starts, stops, strict=True)
+    if column.dim == 0:
+        return np.concatenate([array[i:j] for i, j in bounds])
+    return np.concatenate([array[..., i:j] for i, j in bounds], axis=-1)
+
+
+def _has_strays(edges: np.ndarray, counts: np.ndarray,
+                sizes: np.ndarray) -> bool:
+    return edges.size > 0 and bool(edges.min() < 0 or
+                                   (edges >= counts.repeat(sizes)).any())
+
+
+def _batch_vector(size: int, counts: Any) -> Tensor:
+    return _tensor(np.arange(size, dtype=np.int64).repeat(counts))
+
+
+def _tensor(vector: np.ndarray) -> Tensor:
+    # On the memory of an array, a tensor could not be resized.
+    return torch.from_numpy(vector).clone()
+
+
+@functools.cache
+def _batch_class() -> type:
+    return type(Batch(_base_cls=Data))

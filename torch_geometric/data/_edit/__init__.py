@@ -1,0 +1,1 @@
+r"""Edits graphs and batches, and keeps all their attributes in step."""

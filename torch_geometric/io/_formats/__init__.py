@@ -1,0 +1,1 @@
+r"""The parsers of text files, one for each format."""
