@@ -121,8 +121,8 @@ INSTALL = $(PIP) install
 # The extensions call nothing of Python's, so the builds for 3.11 serve 3.10.
 .venv-oldest/conda-meta/.created:
 	$(call create,.venv-oldest,python=3.10 'pytorch=2.5.1=cpu*' pip)
-	$(call create,.venv-oldest/extensions,python=3.11 'pytorch=2.5.1=cpu*' pytorch_scatter pytorch_sparse)
-	cp -R .venv-oldest/extensions/lib/python3.11/site-packages/torch_s* .venv-oldest/lib/python3.10/site-packages
+	$(call create,.venv-oldest/extensions,python=3.11 'pytorch=2.5.1=cpu*' pytorch_scatter pytorch_sparse pytorch_cluster)
+	cp -R .venv-oldest/extensions/lib/python3.11/site-packages/torch_[cs]* .venv-oldest/lib/python3.10/site-packages
 	rm -rf .venv-oldest/extensions
 	touch $@
 

@@ -12,6 +12,7 @@ SYSTEMS = {
     'dgl': 'DGL',
     'pyg-lib': 'pyg-lib',
     'cluster': 'torch-cluster',
+    'real': 'the real package',
     'scipy': 'SciPy',
     'fork': 'fork',
     'seeded': 'fork, `SeededLoader`',
@@ -25,7 +26,7 @@ SYSTEMS = {
     'limit': 'limit',
 }
 ON_STOCK = ('stock', 'csr', 'stock-flag', 'stock-compiled')
-ON_PEERS = ('pyg-lib', 'cluster')
+ON_PEERS = ('pyg-lib', 'cluster', 'real')
 # These keep nothing from one step for the next, so a first step can count.
 WITHOUT_WARM_UP = ('stock', 'csr', 'stock-flag', 'reference', *ON_PEERS)
 SCALES = {f'{n / 1e6:g}M edges': n for n in (400_000, 4_000_000, 40_000_000)}
@@ -207,6 +208,24 @@ def _points() -> Iterator[Case]:
     yield case('far_queries', '30,000 points, 3-D', 'knn, far away')
 
 
+def _extensions(threads: int) -> Iterator[Case]:
+    case = partial(Case, 'extensions', systems=('real', 'fork'),
+                   threads=threads, seconds=0.3)
+    for graph in ('Cora', 'Squirrel'):
+        for task, reductions in [('scatter', 'sum mean max softmax'),
+                                 ('segment_csr', 'sum max'),
+                                 ('matmul', 'sum mean max')]:
+            for reduce in reductions.split():
+                yield case(task, graph, f'{task}, {reduce}',
+                           channels=8 if reduce == 'softmax' else 64)
+        yield case('build', graph, 'SparseTensor()')
+        yield case('square', graph, 'sparse by sparse')
+        yield case('to_symmetric', graph, 'to_symmetric')
+        yield case('index', graph, 'adj[nodes, nodes]')
+    for model in ('knn_graph', 'radius_graph'):
+        yield case('graph_of_points', '32 x 1,024 points, 3-D', model)
+
+
 def all_cases(has_gpu: bool) -> Iterator[Case]:
     for threads in (1, 2):
         yield from _cpu_cases(threads)
@@ -223,6 +242,8 @@ def all_cases(has_gpu: bool) -> Iterator[Case]:
     yield from _compiled()
     yield from _sampling()
     yield from _points()
+    for threads in (1, 2):
+        yield from _extensions(threads)
     for reader in ('off', 'obj', 'sdf', 'tu_data', 'txt_array'):
         for graph in LINES:
             yield Case('readers', 'read', graph, f'read_{reader}',

@@ -54,6 +54,7 @@ def start_workers(folder: Path, dgl: str | None, peers: str | None,
         system:
         Worker(sys.executable, 'torch_geometric', folder,
                PYG_STABLE='0' if system in ON_STOCK else '1',
+               PYG_STABLE_EXTENSIONS='built-in',
                CUBLAS_WORKSPACE_CONFIG=':4096:8')
         for system in {'stock', 'fork', *systems} - {'dgl', *ON_PEERS}
     }

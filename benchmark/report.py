@@ -15,7 +15,7 @@ SLOWER = {  # Each column divides the time of one system by another's.
     '`SeededLoader` / `DataLoader`': ('seeded', 'fork'),
     'stock / Triton': ('stock', 'triton'),
 }
-RIVALS = ('stock', 'dgl', 'pyg-lib', 'cluster', 'scipy')
+RIVALS = ('stock', 'dgl', 'pyg-lib', 'cluster', 'scipy', 'real')
 TITLES = {
     'layers': 'One layer, forward and backward',
     'epochs': 'A full-graph training epoch',
@@ -27,6 +27,7 @@ TITLES = {
     'compiled': 'Under `torch.compile`',
     'sampling': 'An epoch of a sampling loader',
     'points': 'Point clouds and walks',
+    'extensions': 'The built-in extensions, forward and backward',
     'work': "The rest of a user's epoch",
     'scale': 'Scale',
     'triton': 'One layer on the Triton kernels',

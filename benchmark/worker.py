@@ -23,6 +23,7 @@ import psutil
 import torch
 
 from benchmark import (
+    extensions,
     limit,
     points,
     readers,
@@ -75,9 +76,14 @@ def _steps(case: Case, system: str, folder: Path) -> tasks.Steps:
         return itertools.repeat(getattr(module, case.task)(case, system))
     if case.suite == 'scale':
         return scale.layer(systems.load(system), case)
+    if case.task == 'graph_of_points':
+        return itertools.repeat(extensions.graph_of_points(case))
     arrays = np.load(folder / f'{case.graph}.npz')
     data = {key: torch.from_numpy(arrays[key]).to(case.device)
             for key in arrays}  # yapf: disable
+    if case.suite == 'extensions':
+        make = getattr(extensions, case.task)
+        return itertools.repeat(make(case, data['edge_index'], len(data['x'])))
     if system == 'limit':
         return limit.dense_products(case, data)
     home, _, name = case.task.rpartition('.')

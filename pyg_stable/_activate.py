@@ -5,6 +5,12 @@ This runs at every interpreter's start, so it imports only what is loaded.
 import os
 import sys
 
+from pyg_stable.extensions.finder import (
+    ExtensionFinder,
+    find_real,
+    hide_shims,
+)
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -55,11 +61,12 @@ def activate() -> None:
     # The plain line of our `.pth` file, meant for editors, adds it last.
     sys.path[:] = [path for path in sys.path if not _same(path, FORK_DIR)]
     if is_switched_off():
+        hide_shims(SITE_DIR)
         return
     sites = (i for i, path in enumerate(sys.path) if _same(path, SITE_DIR))
     sys.path.insert(next(sites, len(sys.path)), FORK_DIR)
     if BaseMetadataFinder not in sys.meta_path:
-        sys.meta_path.insert(0, BaseMetadataFinder)
+        sys.meta_path[:0] = [BaseMetadataFinder, ExtensionFinder]
 
 
 def replace_shim() -> None:
@@ -76,6 +83,19 @@ def replace_shim() -> None:
             "'pip install torch-geometric', or unset PYG_STABLE.",
             name='torch_geometric')
     module = sys.modules['torch_geometric'] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+
+
+def replace_extension_shim(name: str) -> None:
+    """The same for the one-file `torch_scatter.py` and its like."""
+    from importlib.util import module_from_spec
+
+    activate()
+    spec = (find_real
+            if is_switched_off() else ExtensionFinder.find_spec)(name)
+    if spec is None or spec.loader is None:
+        raise ModuleNotFoundError(f"No module named '{name}'", name=name)
+    module = sys.modules[name] = module_from_spec(spec)
     spec.loader.exec_module(module)
 
 

@@ -60,6 +60,14 @@ def main(argv: list[str] | None = None) -> int:
         'which is only read (default: generated graphs)')
     demo.set_defaults(command=_demo)
 
+    placeholders = commands.add_parser(
+        'placeholders',
+        help='let pip and uv install packages that require torch-scatter',
+        description='Adds or removes empty distributions with the names of '
+        'the built-in extensions, so that no installer tries to build them.')
+    placeholders.add_argument('action', choices=['add', 'remove'])
+    placeholders.set_defaults(command=_placeholders)
+
     argv = sys.argv[1:] if argv is None else argv
     args = parser.parse_args(argv)
     if args.command is _run:  # `argparse` drops a `--` that is the script's.
@@ -89,6 +97,20 @@ def _run(args: argparse.Namespace) -> int:
     if args.mode == 'paths':
         return commands.explain(argv)
     return commands.watch(argv, args.mode, args.strict)
+
+
+def _placeholders(args: argparse.Namespace) -> int:
+    from pyg_stable.extensions import placeholders
+
+    try:
+        print('\n'.join(getattr(placeholders, args.action)())
+              or 'There are no placeholders.')
+    except OSError as error:
+        print(
+            f'pyg-stable: error: {error}. Run this as the user who '
+            f'installed pyg-stable', file=sys.stderr)
+        return 2
+    return 0
 
 
 def _demo(args: argparse.Namespace) -> int:

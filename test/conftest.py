@@ -34,6 +34,7 @@ multiprocessing.set_forkserver_preload(['torch_geometric'])
 SLOW_TESTS = [
     (r'test_contract\[(.*any form|PAN)', 'oldest'),  # With `SparseTensor`.
     (r'contract/test_(contract|check_layer)\.py', 'newest'),
+    (r'extensions/test_against_real', 'oldest'),
     (r'docs/|data_contract/test_data_contract', 'oldest'),
     (r'test_cases.*\[(nan_|run_|repeat_)', 'stock'),
     (r'maintainer/|test_bytecode_versions', 'oldest'),

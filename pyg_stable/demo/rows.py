@@ -8,7 +8,7 @@ FAULTS = {
     'sets': '3. Set Transformer aggregation',
     'determinism': '4. Deterministic training',
     'mps': '5. Mixed precision on MPS',
-    'built_in': '6. Sampling and point clouds with no extension',
+    'built_in': '6. Sampling, point clouds and torch_sparse with no extension',
 }
 REAL_SETS = {
     'citations': 'Cora',
@@ -113,4 +113,8 @@ ROWS = [
     Row('built_in.point_clouds',
         'Accuracy of a model on fps, radius and knn, on generated shapes',
         '{:.1%}', lambda accuracy: accuracy > 0.8),
+    Row(
+        'built_in.research_code',
+        'Accuracy of a model on torch_sparse and torch_scatter, on '
+        '{citations}', '{:.1%}', lambda accuracy: accuracy > 0.7),
 ]

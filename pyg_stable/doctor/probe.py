@@ -11,6 +11,9 @@ import warnings
 from importlib import metadata
 from typing import Any
 
+from pyg_stable.extensions.finder import VARIABLE, find_real
+from pyg_stable.extensions.trial import why_real_fails
+
 # What PyG 2.8.1 calls, and pyg-lib has from 0.6 on.
 PYG_LIB_OPERATIONS = ('knn', 'radius', 'fps', 'nearest', 'graclus_cluster',
                       'grid_cluster', 'spline_basis', 'spline_weighting')
@@ -18,15 +21,22 @@ PYG_LIB_OPERATIONS = ('knn', 'radius', 'fps', 'nearest', 'graclus_cluster',
 
 def probe(name: str) -> dict[str, Any]:
     found = locate(name)
-    return found | _load(name, found) if 'path' in found else found
+    is_unknown = 'path' in found and 'error' not in found
+    return found | _load(name, found) if is_unknown else found
 
 
 def locate(name: str) -> dict[str, Any]:
     try:
         spec = importlib.util.find_spec(name)
+        found: dict[str, Any] = {}
+        if hasattr(spec, 'is_built_in'):
+            found['built_in'] = True
+            spec = None if os.environ.get(VARIABLE) else find_real(name)
+            if spec is not None:
+                found['error'] = why_real_fails(name, spec)
         if spec is None or spec.origin is None:
-            return {'installed': False}
-        found: dict[str, Any] = {'installed': True, 'path': spec.origin}
+            return found | {'installed': False}
+        found |= {'installed': True, 'path': spec.origin}
     except (ImportError, ValueError) as error:
         return {'installed': True, 'error': str(error)}
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from pyg_stable._activate import FORK_DIR, is_switched_off
 from pyg_stable.doctor import cures
 from pyg_stable.doctor.cures import Found, pip
-
-EXTENSIONS = ('torch_scatter', 'torch_sparse', 'pyg_lib')
+from pyg_stable.extensions.finder import PACKAGES as EXTENSIONS
 
 
 class Problem(NamedTuple):
@@ -130,37 +129,17 @@ def _extension(name: str, packages: dict[str, Found]) -> Iterator[Problem]:
         problem = (f"{package} {found['version']} does not match PyTorch "
                    f"{major}.{minor} for {build}.")
     elif found.get('lacks'):
-        yield _old_pyg_lib(found, torch)
-        return
+        problem = (f"pyg-lib {found['version']} is too old: PyG 2.8.1 needs "
+                   f"0.6 or later for {', '.join(found['lacks'])}.")
     else:
         return
-    yield Problem(problem, _replace(found, _extension_cure(package, packages)))
+    if found.get('built_in'):
+        problem = f"{problem.rstrip('.')}. The built-in one runs in its place."
+    yield Problem(problem, _replace(found, _extension_cure(package, torch)))
 
 
-def _extension_cure(package: str, packages: dict[str, Found]) -> str:
-    # torch-sparse imports torch-scatter.
-    removed = [package]
-    if package == 'torch-scatter' and packages['torch_sparse']['installed']:
-        removed.append('torch-sparse')
-    remove = pip('uninstall', '--yes', *removed)
-
-    needed = [package]
-    has_scatter = packages['torch_scatter']['installed']
-    if package == 'torch-sparse' and not has_scatter:
-        needed.insert(0, 'torch-scatter')
-    wheels = [cures.install_wheel(name, packages['torch']) for name in needed]
-    if None in wheels:
-        return (f'it is optional, and no wheel is known for this PyTorch, so '
-                f'remove it:\n{remove}')
-    return '\n'.join([*map(str, wheels), 'or, since it is optional:', remove])
-
-
-def _old_pyg_lib(found: Found, torch: Found) -> Problem:
-    remove = pip('uninstall', '--yes', 'pyg-lib')
-    cure = f'remove it, since the fork has all of it built in:\n{remove}'
-    if newer := cures.install_wheel('pyg-lib', torch):
-        cure = f'{newer}\nor {cure}'
-    return Problem(
-        f"pyg-lib {found['version']} is too old: PyG 2.8.1 needs 0.6 or later "
-        f"for {', '.join(found['lacks'])}. The built-in code runs there, but "
-        f"the loaders still use this release's samplers.", cure)
+def _extension_cure(package: str, torch: Found) -> str:
+    cure = ('remove it, since the fork has it built in:\n' +
+            pip('uninstall', '--yes', package))
+    wheel = cures.install_wheel(package, torch)
+    return f'{wheel}\nor {cure}' if wheel else cure

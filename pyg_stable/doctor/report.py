@@ -91,6 +91,9 @@ def _core(pyg: Found) -> str:
 
 
 def _state(found: Found) -> str:
+    if found.get('built_in'):
+        return 'built in' + (f", since {found['path']} FAILS to import"
+                             if found['installed'] else '')
     if not found['installed']:
         return 'not installed'
     state = 'FAILS to import' if 'error' in found else found['version']

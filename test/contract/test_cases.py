@@ -11,7 +11,7 @@ import pytest
 
 FOLDER = Path(__file__).parents[3] / 'shared' / 'cases'
 CASES = sorted(path for kind in ('.', 'drop-in', 'data', 'tools', 'defaults',
-                                 'fast-paths')
+                                 'fast-paths', 'extensions')
                for path in (FOLDER / kind).glob('*.py'))
 
 

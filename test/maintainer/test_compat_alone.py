@@ -9,8 +9,6 @@ NO_SCRIPT = "AttributeError: module 'torch.jit' has no attribute 'script'"
     ('a.py::test_jit', NO_SCRIPT, 'calls TorchScript'),
     ('a.py::test_old[1]', 'Failed: DID NOT RAISE', 'asserts a fault'),
     ('a.py::test_draws', 'assert [0] == [1]', 'needs the extension'),
-    ('a.py::test_adj', "ImportError: 'SparseTensor' requires 'torch-sparse'",
-     'needs SparseTensor'),
     ('a.py::test_new', "ImportError: 'fps' requires 'pyg-lib'", 'UNEXPECTED'),
     ('a.py::test_new', 'Failed: DID NOT RAISE', 'UNEXPECTED'),
     ('a.py::test_new', "ImportError: no 'x' in 'torch.jit'", 'UNEXPECTED'),

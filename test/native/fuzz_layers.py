@@ -109,6 +109,27 @@ def add_rows(call):
     ], None  # yapf: disable
 
 
+def gather_rows(call):
+    g = Layer(call)
+    return [
+        *call.typed((edge[0] for edge in g.edges), 'qi'), *g.at_sources(),
+        call.number(2), *g.table(len(g.edges), g.width)
+    ], None  # yapf: disable
+
+
+def first_extremes(call):
+    g = Layer(call)
+    count, is_picked = len(g.edges), g.maybe()
+    picks = call.typed((edge[0] for edge in g.edges), 'qi')
+    return [
+        *call.typed((edge[1] for edge in g.edges), 'qi'),
+        *(picks if is_picked else [0, 0, 0]),
+        *g.table(g.sources if is_picked else count, g.width),
+        *g.table(count, 1, g.maybe()), call.below(2), call.number(2),
+        *g.at_targets(), *call.block([0] * g.targets * g.width)
+    ], None  # yapf: disable
+
+
 def softmax(call):
     g = Layer(call)
     is_backward = g.maybe()
@@ -189,4 +210,5 @@ def reduce_messages_grads(call):
 
 
 CALLS = (sort_edges, transpose, neighbor_sum, edge_dot, add_rows, softmax,
-         attend, attend_grads, reduce_messages, reduce_messages_grads)
+         gather_rows, first_extremes, attend, attend_grads, reduce_messages,
+         reduce_messages_grads)

@@ -15,7 +15,7 @@ from torch_geometric._ops.message import (
     spmm,
 )
 from torch_geometric._ops.operation import IndexedOperation
-from torch_geometric._ops.segment import reduce
+from torch_geometric._ops.segment import by_index, reduce
 from torch_geometric._ops.segment.softmax import softmax_grads, softmax_rows
 from torch_geometric._ops.sparse.index import ScatterIndex
 from torch_geometric.testing import withDevice
@@ -27,6 +27,12 @@ N, M, E, H, C, D, R = 6, 5, 23, 2, 3, 4, 3
 def extreme(T, rows, _):
     hidden = rows[:, None].where(T[:, :, None] > 0, -torch.inf)
     return hidden.amax(0).where(T.sum(0)[:, None] > 0, 0.0)
+
+
+def first_maxima(S, T, x, weight, *_):
+    rows = (S @ x * weight)[:, None].where(T[:, :, None] > 0, -torch.inf)
+    (out, first), is_used = rows.max(0), T.sum(0)[:, None] > 0
+    return out.where(is_used, 0.0), first.where(is_used, len(S))
 
 
 def softmax(T, rows, slope):
@@ -153,6 +159,7 @@ SAMPLES = [
     (reduce.extreme_rows, [(E, C), 'amax'], extreme),
     (reduce.extreme_rows, [(E, C), 'amin'],
      lambda T, x, _: -extreme(T, -x, _)),
+    (by_index.first_extremes, [(N, C), (E, 1), 'max', True], first_maxima),
     (softmax_rows, [(E, H), 1.0], softmax),
     (softmax_rows, [(E, H), -0.5], softmax),
     (softmax_grads, [(E, H), (E, H), (E, H), 0.2],
@@ -180,8 +187,9 @@ SAMPLES = [
     (attention.attend_grads, [QUERY, (E, H), (E, H), *DOT, True],
      attend_grads),
     (gspmm.reduce_messages, MESSAGES, reduce_messages),
-    (gspmm.reduce_messages, [(N, C), (E, 1), (E, C), None, None, False,
-                                'amin,mean,sum'], reduce_messages),
+    (gspmm.reduce_messages,
+     [(N, C), (E, 1), (E, C), None, None, False, 'amin,mean,sum'],
+     reduce_messages),
     (gspmm.reduce_messages_grads, [(3, M, C), *MESSAGES, True],
      lambda S, T, g, *x: pulled(partial(reduce_messages, S, T), x[:-1], g, 5)),
     (gather_mm.typed_sum, TYPED, typed_sum),
@@ -252,6 +260,8 @@ def test_names_and_schemas_are_permanent():
             one,
             'extreme_rows':
             f'{one}, Tensor rows, str reduce',
+            'first_extremes':
+            f'{two}, Tensor x, Tensor? weight, str reduce, bool has_sources',
             'softmax_rows':
             f'{one}, Tensor rows, float slope',
             'softmax_grads':

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pyg_stable.extensions.finder import PACKAGES
 from tools.patches.base import REQUIREMENT
 
 SOURCES = ['patches', 'pyg_stable', 'tools', 'torch_geometric']
@@ -92,7 +93,8 @@ def wheelhouse(tmp_path_factory):
 def borrowed(tmp_path_factory):
     folder = tmp_path_factory.mktemp('borrowed')
     for path in Path(sysconfig.get_path('purelib')).iterdir():
-        if not path.name.startswith(('torch_geometric', 'pyg_stable')):
+        if not path.name.startswith(
+            ('torch_geometric', 'pyg_stable', *PACKAGES)):
             (folder / path.name).symlink_to(path)
     return folder
 

@@ -70,8 +70,9 @@ def test_extensions_of_another_pytorch(old_extensions, env, sources):
     assert [problem['problem'].split()[0]
             for problem in found[:2]] == ['torch-scatter', 'torch-sparse']
     # Such a build may raise, or crash whatever imports it.
-    assert all('other problems first' in other['cure'] for other in found[2:])
-    carry_out(found[0]['cure'], env.folder)
+    env.run('-c', 'import torch_geometric, torch_sparse as s; s.is_built_in')
+    for problem in found:
+        carry_out(problem['cure'], env.folder)
     assert problems(env.python, env.folder) == []
 
 

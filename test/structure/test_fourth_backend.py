@@ -56,10 +56,11 @@ def test_every_operation_reaches_it(monkeypatch):
             nn.SplineConv(4, 4, 4, 2)(x, edges, attr),
             utils.scatter(attr, edges[0], reduce='max'),
             utils.scatter(attr, edges[0], reduce='mean'),
+            _ops.first_extreme(attr, edges[0], 9, 'max')[0],
     ]:
         out.sum().backward()
     nn.knn_graph(x, 2), nn.fps(x), nn.graclus(edges)
     nn.Node2Vec(edges, 2, 2, 2, num_nodes=9).pos_sample(torch.arange(9))
     list(NeighborLoader(Data(x=x, edge_index=edges), [2]))
 
-    assert reached == set(backends.SUBJECTS) and len(reached) == 27
+    assert reached == set(backends.SUBJECTS) and len(reached) == 28

@@ -16,7 +16,8 @@ def test_each_relation_is_aggregated_alone(monkeypatch, aggr, wanted):
     ops = types.SimpleNamespace(segment_matmul=lambda x, ptr, weight: x)
     monkeypatch.setattr('torch_geometric.nn.conv.rgcn_conv.pyg_lib',
                         types.SimpleNamespace(ops=ops))
-    monkeypatch.setattr(torch_geometric.typing, 'WITH_SEGMM', True)
+    for flag in ['WITH_SEGMM', 'WITH_COMPILED_SEGMM']:
+        monkeypatch.setattr(torch_geometric.typing, flag, True, raising=False)
     monkeypatch.setattr(backend, 'use_segment_matmul', True)
     conv = RGCNConv(1, 1, 2, aggr=aggr, root_weight=False)
     conv.weight.data.fill_(1)

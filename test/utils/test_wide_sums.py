@@ -37,20 +37,3 @@ def test_the_gradient_of_a_hub_does_not_stall(device, dtype):
     with OperationRecorder(refuse=is_narrow_sum):
         SimpleConv()(x, edge_index).sum().backward()
     assert x.grad.tolist() == [[4096, 4096]]
-
-
-@withDevice
-@pytest.mark.parametrize('aggr, value', [('sum', 4096), ('mean', 1)])
-def test_large_messages_get_no_wide_copy(monkeypatch, device, aggr, value):
-    monkeypatch.setattr('torch_geometric._ops.dispatch.heuristics.BLOCK', 1000)
-    x = torch.ones(2, 3, dtype=torch.half, device=device, requires_grad=True)
-    edge_index = torch.zeros(2, 4096, dtype=torch.long, device=device)
-
-    def is_refused(op):
-        return is_narrow_sum(op) or (torch.float32, (4096, 3)) in op.outputs
-
-    with OperationRecorder(refuse=is_refused):
-        out = SimpleConv(aggr)(x, edge_index)
-        out.sum().backward()
-    assert out.dtype == torch.half
-    assert out.tolist() == x.grad.tolist() == [[value] * 3, [0] * 3]

@@ -1,6 +1,6 @@
 """Runs upstream's tests, unchanged, on stock and on the fork.
 
-The fork also runs the tests that ask for an extension. Each of those that
+The tests that ask for an extension run on the fork alone. Each of those that
 fails needs a reason, as does each failure where stock cannot run.
 """
 import re
@@ -12,7 +12,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from tools import ForkError
-from tools.compat import lift_skips
+from tools.compat import plugin
 from tools.compat.sides import SIDES, start, stock_runs
 
 Outcomes = dict[str, str]
@@ -20,10 +20,8 @@ Outcomes = dict[str, str]
 _REASONS = {
     'calls TorchScript':
     r"'torch.jit' has no attribute '(script|trace|save)'",
-    'needs SparseTensor':
-    r'^(Import|Value)Error.*SparseTensor',
     'needs the network':
-    r'URLError|ClientConnector',
+    r'URLError|ClientConnector|Could not download',
     'needs an optional package':
     r'^(ModuleNotFound|Import)Error(?!.*(torch|pyg.lib))|pip install',
 }
@@ -148,9 +146,8 @@ def _start(upstream: Path, folder: Path, arguments: list[str],
         '--tb=native',  # Python 3.11 crashes if a loader dies as it parses.
         *(arguments or ['test'])
     ]
-    if folder.name == 'fork':
-        shutil.copy(lift_skips.__file__, folder)
-        pytest += ['-p', 'lift_skips']
+    shutil.copy(plugin.__file__, folder)
+    pytest += ['-p', 'plugin']
     return start(folder.name, pytest, folder, logs / f'{folder.name}.log')
 
 

@@ -11,6 +11,7 @@ from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_py import build_py
 from setuptools.errors import SetupError
 
+from pyg_stable.extensions.finder import PACKAGES
 from tools import ForkError
 from tools.packaging.native import LIBRARY, build_if_possible
 from tools.patches.assemble import assemble, write_tree
@@ -19,11 +20,14 @@ from tools.patches.patch import load_patches
 
 ROOT = Path(__file__).resolve().parents[2]
 PRIVATE = Path('pyg_stable', '_fork')
-OWN_REQUIREMENTS = ['torch>=2.5', 'numpy', 'scipy', 'tabulate']
-OWN_EXTRAS = {
-    'extensions': ['torch-scatter', 'torch-sparse'],
-    'metis': ['pymetis>=2025.2'],
-}
+METIS = 'pymetis>=2025.2'
+# Where it has no wheel, it would make every install need a compiler.
+HAS_METIS_WHEEL = ('python_version < "3.15" and (sys_platform == "darwin" or '
+                   'sys_platform == "linux" and platform_machine == "x86_64")')
+OWN_REQUIREMENTS = [
+    'torch>=2.5', 'numpy', 'scipy', 'tabulate', f'{METIS}; {HAS_METIS_WHEEL}'
+]
+OWN_EXTRAS = {'metis': [METIS]}
 
 
 def setup_arguments() -> dict[str, Any]:
@@ -81,9 +85,12 @@ class BuildFork(build_py):
             }, private / 'upstream-info')
         subjects = {patch.name: patch.subject for patch in load_patches(ROOT)}
         (private / 'patches.json').write_text(json.dumps(subjects, indent=0))
-        for path in (ROOT / 'pyg_stable' / 'startup').iterdir():
-            if path.is_file():
+        startup = ROOT / 'pyg_stable' / 'startup'
+        for path in startup.iterdir():
+            if path.is_file() and path.suffix != '.in':
                 shutil.copyfile(path, target / path.name)
+        for name in PACKAGES:
+            shutil.copyfile(startup / 'extension.py.in', target / f'{name}.py')
 
 
 class CleanWheel(bdist_wheel):

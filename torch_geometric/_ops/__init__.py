@@ -41,12 +41,19 @@ _ON_DEMAND = {
     'CSCGraph': 'sampling.csc_graph',
     'Sample': 'sampling.neighbor',
     'find_neighbors': 'geometry.knn',
+    'first_extreme': 'segment.by_index',
     'match_neighbors': 'geometry.graclus',
     'ordered_times': 'sampling.csc_graph',
     'random_walk': 'sampling.random_walk',
     'sample_farthest': 'geometry.fps',
     'sample_neighbors': 'sampling.neighbor',
+    'search_neighbors': 'geometry.knn',
+    'softmax_by_index': 'segment.by_index',
+    'spline_basis': 'geometry.spline',
     'spline_product': 'geometry.spline',
+    'spline_weighting': 'geometry.spline',
+    'stable_order': 'segment.by_index',
+    'sum_by_index': 'segment.by_index',
 }
 
 __all__ = [
@@ -88,4 +95,5 @@ def __getattr__(name: str) -> Any:
     if name not in _ON_DEMAND:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
     module = importlib.import_module(f'{__name__}.{_ON_DEMAND[name]}')
-    return getattr(module, name)
+    globals()[name] = getattr(module, name)
+    return globals()[name]

@@ -31,6 +31,7 @@ def in_memory(tensor: Tensor) -> Tensor:
     """
     if type(tensor) is not Tensor and type(tensor) is not Parameter:
         tensor = _unwrapped(tensor)
+    room: Any
     if tensor.data_ptr() == 0:  # It raises for a sparse tensor.
         if _is_zero(tensor):
             return torch.zeros(tensor.shape, dtype=tensor.dtype,

@@ -16,7 +16,7 @@ from torch_geometric.index import index2ptr, ptr2index
 
 
 def adjacency_class() -> Any:
-    if (torch_geometric.typing.WITH_TORCH_SPARSE
+    if (torch_geometric.typing.WITH_COMPILED_SPARSE
             and torch_geometric.backend.use_extensions):
         return torch_geometric.typing.SparseTensor
     return Adjacency

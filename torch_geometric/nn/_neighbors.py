@@ -30,7 +30,7 @@ def nearest_k(x: Tensor, y: Tensor | None, k: int, batch_x: Tensor | None,
     r"""Returns each point of :obj:`y`, or else of :obj:`x`, above each of its
     nearest in :obj:`x`.
     """
-    if (torch_geometric.typing.WITH_KNN
+    if (torch_geometric.typing.WITH_COMPILED_KNN
             and torch_geometric.backend.use_extensions is not False):
         if suit_extension(batch_x, batch_y):
             out = torch.ops.pyg.knn(x, x if y is None else y,
@@ -46,7 +46,7 @@ def within(x: Tensor, y: Tensor | None, r: float, batch_x: Tensor | None,
            batch_y: Tensor | None, most: int | None, num_workers: int,
            batch_size: int | None, skips_itself: bool = False) -> Tensor:
     limit = x.size(0) if most is None else most
-    if (torch_geometric.typing.WITH_RADIUS
+    if (torch_geometric.typing.WITH_COMPILED_RADIUS
             and torch_geometric.backend.use_extensions is not False):
         if suit_extension(batch_x, batch_y):
             return torch.ops.pyg.radius(x, x if y is None else y,

@@ -17,13 +17,14 @@ def needs_no_extension(sampler: Any) -> bool:
     if not torch_geometric.backend.use_extensions:
         return True
     has_weights = sampler.edge_weight is not None
-    if flags.WITH_PYG_LIB and sampler.subgraph_type != SubgraphType.induced:
+    if (flags.WITH_COMPILED_PYG_LIB
+            and sampler.subgraph_type != SubgraphType.induced):
         if has_weights:
             return (sampler.is_temporal
                     or not flags.WITH_WEIGHTED_NEIGHBOR_SAMPLE)
         return (sampler.edge_time is not None
                 and not flags.WITH_EDGE_TIME_NEIGHBOR_SAMPLE)
-    return not flags.WITH_TORCH_SPARSE or sampler.disjoint or has_weights
+    return not flags.WITH_COMPILED_SPARSE or sampler.disjoint or has_weights
 
 
 def sample(sampler: Any, seed: Any, seed_time: Any) -> tuple:

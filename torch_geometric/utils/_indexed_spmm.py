@@ -3,7 +3,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric._lookup import gather
-from torch_geometric._ops import indexed_product
+from torch_geometric._ops import has_kernel, indexed_product
 from torch_geometric._precision import is_half
 from torch_geometric._precision.autocast import is_autocast
 from torch_geometric._torch import is_eager, standalone
@@ -30,7 +30,8 @@ def indexed_spmm(src: Tensor | SparseTensor, other: Tensor,
     if not _is_eager_matrix(other):
         return None
 
-    if isinstance(src, SparseTensor) and needs_indexing(other):
+    if isinstance(src, SparseTensor) and (needs_indexing(other) or has_kernel(
+            'neighbor_sum', other)):
         row, col, weight = src.coo()
         # `torch_sparse` gives the features' type, and takes spare rows.
         if weight is not None and not (is_half(other)

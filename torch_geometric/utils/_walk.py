@@ -8,7 +8,7 @@ from torch_geometric._ops import random_walk
 
 
 def extension_walks() -> bool:
-    return (torch_geometric.typing.WITH_PYG_LIB
+    return (torch_geometric.typing.WITH_COMPILED_PYG_LIB
             and torch_geometric.backend.use_extensions is True)
 
 

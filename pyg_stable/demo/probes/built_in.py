@@ -5,7 +5,7 @@ from torch.nn import Linear, Module, ModuleList
 
 import torch_geometric.backend
 from pyg_stable.demo import graphs
-from pyg_stable.demo.probes.common import DEVICE, update
+from pyg_stable.demo.probes.common import DEVICE, fit_nodes, update
 from torch_geometric import nn
 from torch_geometric.data import Batch, Data
 from torch_geometric.loader import LinkNeighborLoader
@@ -92,3 +92,26 @@ def point_clouds(steps: int = 60) -> float:
     data = _shapes(150)
     guess = model(data.pos, data.batch).argmax(dim=1)
     return float((guess == data.y).float().mean())
+
+
+class _ResearchModel(Module):
+    """Written as much public code is, on the extensions themselves."""
+    def __init__(self, inputs: int, classes: int) -> None:
+        super().__init__()
+        self.embed, self.head = Linear(inputs, 16), Linear(16, classes)
+
+    def forward(self, x: Tensor, edge_index: Tensor) -> Tensor:
+        from torch_scatter import scatter_mean
+        from torch_sparse import SparseTensor, matmul
+
+        adj = SparseTensor.from_edge_index(edge_index, None, (len(x), len(x)))
+        x = matmul(adj.to_symmetric().set_diag(), self.embed(x), 'mean').relu()
+        return self.head(
+            x +
+            scatter_mean(x[edge_index[0]], edge_index[1], 0, dim_size=len(x)))
+
+
+def research_code() -> float:
+    data = graphs.citations().to(DEVICE)
+    model = _ResearchModel(data.num_features, int(data.y.max()) + 1)
+    return fit_nodes(model.to(DEVICE), data, 40)

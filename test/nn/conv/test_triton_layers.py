@@ -38,12 +38,15 @@ LAYERS = {
 @pytest.fixture(autouse=True)
 def short_pieces(monkeypatch):
     """So that a small graph has hubs, in which a piece takes two steps."""
-    from torch_geometric._ops.backends.triton import attention, launch
-    from torch_geometric._ops.backends.triton import csr as rows
-    from torch_geometric._ops.backends.triton import spmm as products
+    from torch_geometric._ops.backends.triton import (
+        attention,
+        csr,
+        launch,
+        spmm,
+    )
     from torch_geometric._ops.sparse import cache
 
-    for module in (attention, products, rows):
+    for module in (attention, spmm, csr):
         monkeypatch.setattr(module, 'PIECE', 6)
     monkeypatch.setattr(launch, '_MOST_ROWS', 4)
     monkeypatch.setattr(backend, 'kernels', 'triton')

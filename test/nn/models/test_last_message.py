@@ -8,6 +8,8 @@ from torch_geometric.nn.models.tgn import LastAggregator, LastNeighborLoader
 @pytest.mark.parametrize('dim_size', [3, 9])
 def test_no_message_gives_zeros_and_the_first_tie_wins(monkeypatch, dim_size):
     monkeypatch.setattr(torch_geometric.typing, 'WITH_TORCH_SCATTER', False)
+    monkeypatch.setattr(torch_geometric.typing, 'WITH_COMPILED_SCATTER', False,
+                        raising=False)
     out = LastAggregator()(torch.tensor([[1.], [2], [3], [4]]),
                            torch.tensor([0, 0, 2, 2]),
                            torch.tensor([10, 20, 30, 30]), dim_size)

@@ -23,8 +23,11 @@ withModel = pytest.mark.parametrize('cls', [nn.GIN, nn.EdgeCNN])
 def on_one_type(model):
     link = ('v', 'to', 'v')
     hetero = nn.to_hetero(model, (['v'], [link]))
-    return lambda x, edges, batch: hetero({'v': x}, {link: edges}, batch=
-                                          {'v': batch})['v']
+
+    def run(x, edges, batch):
+        return hetero({'v': x}, {link: edges}, batch={'v': batch})['v']
+
+    return run
 
 
 def scripted(model):

@@ -17,9 +17,6 @@ _EXTENSION = (r'NeighborLoader|HGTLoader|GraphSAINT|ShaDow|ClusterData|'
 # Two folders need GPUs, and the last example calls its own model wrongly.
 _LEFT_OUT = ('multi_gpu/', 'quiver/', 'contrib/pgm_explainer_graph')
 _EDITS = {
-    # The flags say truly that no extension is there, so the example quits.
-    'without its check of `WITH_*`':
-    (r'(?m)^if not WITH_.*:\n +quit\(.*\)$', ''),
     # No release takes both this and what the Lightning examples pass.
     "with today's arguments for `torchmetrics`":
     ('absent_score=', "task='multiclass', zero_division="),

@@ -5,10 +5,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops.dispatch.backends import run_kernel
-from torch_geometric._ops.geometry.batch import (
-    sorted_clouds,
-    widest_float,
-)
+from torch_geometric._ops.geometry.batch import sorted_clouds, widest_float
 from torch_geometric._ops.operation import Operation
 from torch_geometric._ops.sampling.rng import draw_key
 from torch_geometric._shares import ceil_share

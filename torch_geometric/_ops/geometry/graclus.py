@@ -3,8 +3,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops.dispatch.backends import run_kernel
-from torch_geometric._ops.operation import (
-    Operation, )
+from torch_geometric._ops.operation import Operation
 from torch_geometric._ops.sampling.csc_graph import (
     CSCGraph,
     check_nodes,

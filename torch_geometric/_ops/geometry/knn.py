@@ -6,23 +6,25 @@ axis, and a tie goes to the lower index. So all backends and devices agree.
 import functools
 import math
 import warnings
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from torch_geometric._ops.dispatch.backends import run_kernel
-from torch_geometric._ops.geometry.batch import (
-    on_unit_sphere,
-    sorted_clouds,
-)
-from torch_geometric._ops.operation import (
-    Operation, )
+from torch_geometric._ops.geometry.batch import on_unit_sphere, sorted_clouds
+from torch_geometric._ops.operation import Operation
 
 
-def _find(points: Tensor, queries: Tensor | None, batch: Tensor | None,
-          query_batch: Tensor | None, limit: int, radius: float | None,
-          cosine: bool, skips_itself: bool, batch_size: int | None) -> Tensor:
+def search_neighbors(points: Tensor, queries: Tensor | None,
+                     batch: Tensor | None, query_batch: Tensor | None,
+                     limit: int, radius: float | None, cosine: bool = False,
+                     skips_itself: bool = False,
+                     batch_size: int | None = None) -> tuple[Tensor, bool]:
+    r"""As :func:`find_neighbors`, for an eager call. It also says whether the
+    limit has cut the neighbors within the radius.
+    """
     if limit < 0:
         raise ValueError(f"The number of neighbors must not be negative (got "
                          f"{limit})")
@@ -31,7 +33,7 @@ def _find(points: Tensor, queries: Tensor | None, batch: Tensor | None,
         asked = sorted_clouds(queries, query_batch, batch_size)
     x, y = given.points, asked.points
     if len(x) == 0 or len(y) == 0:
-        return points.new_empty(2, 0, dtype=torch.long)
+        return points.new_empty(2, 0, dtype=torch.long), False
     if queries is not None and (batch is None) != (query_batch is None):
         if max(given.names[-1], asked.names[-1]) > 0:
             raise ValueError("Only one set of points has a batch vector, and "
@@ -56,14 +58,12 @@ def _find(points: Tensor, queries: Tensor | None, batch: Tensor | None,
                              limit=min(limit, len(x)),
                              reach=_squared(radius, points.dtype),
                              skips_itself=skips_itself)
-    if is_cut:
-        _warn_of_cut()
     if given.order is not None:
         out[1] = given.order[out[1]]
     if asked.order is not None:
         out[0] = asked.order[out[0]]
         out = out[:, out[0].argsort(stable=True)].contiguous()
-    return out
+    return out, is_cut
 
 
 def _squared(radius: float | None, dtype: torch.dtype) -> float:
@@ -89,7 +89,12 @@ class FindNeighbors(Operation):
     schema = ('find_neighbors(Tensor points, Tensor? queries, Tensor? batch, '
               'Tensor? query_batch, int limit, float? radius, bool cosine, '
               'bool skips_itself, SymInt? batch_size) -> Tensor')
-    run = staticmethod(_find)
+
+    def run(self, **args: Any) -> Tensor:
+        out, is_cut = search_neighbors(**args)
+        if is_cut:
+            _warn_of_cut()
+        return out
 
     def shape(self, points: Tensor, **_: object) -> Tensor:
         size = torch.library.get_ctx().new_dynamic_size()

@@ -16,6 +16,7 @@ from torch_geometric._ops.operation import (
     Tensors,
     tensors_in,
 )
+from torch_geometric._ops.sparse.csr import check_range
 from torch_geometric._precision import narrow_to_product, widen, widen_together
 from torch_geometric._torch import is_eager
 
@@ -95,20 +96,15 @@ def _check_finite(pseudo: Tensor) -> None:
                          "division by zero where they are made")
 
 
-def spline_product(x: Tensor, weight: Tensor, pseudo: Tensor,
-                   kernel_size: Tensor, is_open: Tensor,
-                   degree: int) -> Tensor:
-    r"""Multiplies each row of :obj:`x` by the spline's matrix at its place.
-    In :obj:`weight`, the first axis of the grid runs fastest.
+def spline_basis(pseudo: Tensor, kernel_size: Tensor, is_open: Tensor,
+                 degree: int) -> tuple[Tensor, Tensor]:
+    r"""Returns the share of each matrix that an edge uses, upcast, and its
+    number. The first axis of the grid runs fastest.
     """
     pseudo = widen(pseudo.unsqueeze(1) if pseudo.dim() == 1 else pseudo)
     if pseudo.dim() != 2 or pseudo.size(1) != kernel_size.size(0):
         raise ValueError(f"'edge_attr' needs {kernel_size.size(0)} columns, "
                          f"one for each 'dim' (got shape {pseudo.size()})")
-    if x.dim() != 2 or x.size(0) != pseudo.size(0):
-        raise ValueError(f"A spline needs one row of features and one of "
-                         f"'edge_attr' for each edge (got shapes {x.size()} "
-                         f"and {pseudo.size()})")
     if not torch.jit.is_scripting():
         _check_finite(pseudo)
 
@@ -116,7 +112,7 @@ def spline_product(x: Tensor, weight: Tensor, pseudo: Tensor,
     cell = place.detach().floor()
     values = torch.stack(_pieces(place - cell, degree), dim=-1)
     knots = cell.long().unsqueeze(-1) + torch.arange(degree + 1,
-                                                     device=x.device)
+                                                     device=cell.device)
     knots = knots.remainder(kernel_size.unsqueeze(-1))
 
     basis, index = values[:, -1], knots[:, -1]
@@ -124,6 +120,40 @@ def spline_product(x: Tensor, weight: Tensor, pseudo: Tensor,
         basis = (basis.unsqueeze(2) * values[:, axis].unsqueeze(1)).flatten(1)
         index = (index.unsqueeze(2) * kernel_size[axis] +
                  knots[:, axis].unsqueeze(1)).flatten(1)
+    return basis, index
+
+
+def spline_product(x: Tensor, weight: Tensor, pseudo: Tensor,
+                   kernel_size: Tensor, is_open: Tensor,
+                   degree: int) -> Tensor:
+    r"""Multiplies each row of :obj:`x` by the spline's matrix at its place."""
+    basis, index = spline_basis(pseudo, kernel_size, is_open, degree)
+    if x.dim() != 2 or x.size(0) != pseudo.size(0):
+        raise ValueError(f"A spline needs one row of features and one of "
+                         f"'edge_attr' for each edge (got shapes {x.size()} "
+                         f"and {pseudo.size()})")
     wide = widen_together([x, weight])
     out = _ROWS(wide[0], wide[1], basis.to(wide[0].dtype), index)
     return narrow_to_product(out, x, weight)
+
+
+def spline_weighting(x: Tensor, weight: Tensor, basis: Tensor,
+                     index: Tensor) -> Tensor:
+    r"""The same for any shares of any matrices."""
+    if x.dim() != 2 or basis.shape != index.shape or basis.size(0) != x.size(
+            0):
+        raise ValueError(f"Each row of features needs one of the basis and "
+                         f"one of its index (got shapes {x.size()}, "
+                         f"{basis.size()} and {index.size()})")
+    columns = 1  # The kernels let a row's first matrix name all of them.
+    if is_eager(index):
+        check_range(index, weight.size(0))
+        cells = index.new_zeros(weight.size(0), index.size(1))
+        cells[index[:, 0]] = index
+        columns = index.size(1) if cells[index[:, 0]].equal(index) else 1
+    wide = widen_together([x, weight])
+    parts = zip(
+        basis.to(wide[0].dtype).split(columns, 1), index.split(columns, 1),
+        strict=True)
+    first, *rest = (_ROWS(*wide, *part) for part in parts)
+    return narrow_to_product(sum(rest, first), x, weight)

@@ -76,9 +76,9 @@ class Edges:
             x, weight = widen_together([x, weight])
             x = _snapshot(x, self.copies and weight.requires_grad)
         if x.dim() == 2 or (self.mean and has_kernel('normalized_sum', x)):
-            return normalized_sum(self.source, self.target, x, weight,
-                                  'mean' if self.mean else 'none', False,
-                                  False).to(dtype)
+            out = normalized_sum(self.source, self.target, x, weight,
+                                 'mean' if self.mean else 'none', False, False)
+            return out if out.dtype == dtype else out.to(dtype)
         out = neighbor_sum(self.source, self.target, x, weight)
         if self.mean:
             out = out.div_(

@@ -24,8 +24,11 @@ def indexed_product(row: Tensor, col: Tensor, weight: Tensor | None, size: int,
             or not heuristics.pays_for_rows(x, row.numel(), size)):
         return None
     if reduce in heuristics.SUMS and heuristics.why_no_kernel(row, x) is None:
-        edges = Edges.between(col, x.size(0), row, size, reduce == 'mean')
-        return edges.aggregate(x.unsqueeze(1), weight)
+        ends = (col, x.size(0), row, size, reduce == 'mean')
+        if x.is_cpu and heuristics.skips_csr(row.view(1, -1), x.size(1)):
+            return Edges.unsorted(*ends).aggregate(x, weight)
+        edges = Edges.between(*ends)
+        return edges.aggregate(x.unsqueeze(1), weight).squeeze(1)
     if (reduce in heuristics.EXTREMES and x.is_cpu
             and (weight is None or
                  (weight.is_floating_point() and not weight.requires_grad))

@@ -10,11 +10,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 from torch_geometric._torch import count_edits
 from torch_geometric._validation import refuse
-from torch_geometric.data._edit.batch import (
-    graph_of_nodes,
-    is_marked,
-    pointer,
-)
+from torch_geometric.data._edit.batch import graph_of_nodes, is_marked, pointer
 from torch_geometric.data._edit.rows import count_rows, row_dim, take_rows
 from torch_geometric.data._edit.schema import (
     MATRICES,

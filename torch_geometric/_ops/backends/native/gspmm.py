@@ -5,8 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_geometric._ops.backends.native.csr import (
-    packed, )
+from torch_geometric._ops.backends.native.csr import packed
 from torch_geometric._ops.backends.native.ffi import (
     Words,
     call,

@@ -1,4 +1,4 @@
-r"""Calls `csrc/message/reduce.cpp`, which needs no sorted index."""
+r"""Calls `reduce.cpp` and `gather.cpp`, which need no sorted index."""
 
 import torch
 from torch import Tensor
@@ -9,10 +9,29 @@ from torch_geometric._ops.backends.native.ffi import (
     new_output,
     tables,
 )
+from torch_geometric._ops.segment.rows import select_rows
 from torch_geometric._ops.sparse.csr import check_range
 from torch_geometric._ops.sparse.index import ScatterIndex
 
 NO_MEAN, MEAN_OVER_OWN, MEAN_OVER_OTHER = range(3)
+_FEWEST_TO_GATHER = 2048  # Below it, the call costs more than it saves.
+
+
+def gather_rows(groups: ScatterIndex, rows: Tensor) -> Tensor:
+    index = groups.index
+    if (not rows.is_floating_point() or len(index) < _FEWEST_TO_GATHER
+            or not (rows.is_contiguous() or len(rows) <= len(index))):
+        return select_rows(rows, index)
+    out = new_output(rows, len(index), *rows.shape[1:])
+    try:
+        call('pyg_gather_rows', [
+            *describe_index(index), *tables(rows),
+            torch.get_num_threads(), *tables(out)
+        ])
+    except IndexError:
+        check_range(index, len(rows))  # This names the index.
+        raise
+    return out
 
 
 def sum_rows(groups: ScatterIndex, rows: Tensor) -> Tensor:

@@ -4,8 +4,7 @@ import array
 import torch
 from torch import Tensor
 
-from torch_geometric._ops.backends.native.csr import (
-    packed, )
+from torch_geometric._ops.backends.native.csr import packed
 from torch_geometric._ops.backends.native.ffi import (
     call,
     describe_block,

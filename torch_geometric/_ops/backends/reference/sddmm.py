@@ -13,10 +13,7 @@ from torch import Tensor
 from torch_geometric._ops.backends.reference.shortcuts import sampled_products
 from torch_geometric._ops.backends.reference.spmm import stack_heads
 from torch_geometric._ops.dispatch import devices
-from torch_geometric._ops.segment.rows import (
-    leaky_backward,
-    select_rows,
-)
+from torch_geometric._ops.segment.rows import leaky_backward, select_rows
 from torch_geometric._ops.sparse.csr import CSR
 from torch_geometric._ops.sparse.index import ScatterIndex
 from torch_geometric._ops.sparse.runs import cut_runs, sum_runs

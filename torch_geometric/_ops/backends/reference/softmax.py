@@ -6,8 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from torch_geometric._ops.backends.reference.reduce import sum_rows
-from torch_geometric._ops.backends.reference.shortcuts import (
-    segment_max, )
+from torch_geometric._ops.backends.reference.shortcuts import segment_max
 from torch_geometric._ops.dispatch import devices
 from torch_geometric._ops.segment.padding import reduce_buckets
 from torch_geometric._ops.segment.rows import select_rows

@@ -11,10 +11,7 @@ from torch_geometric._ops.backends.triton.csr import TiledCSR
 from torch_geometric._ops.backends.triton.kernels import additive
 from torch_geometric._ops.backends.triton.launch import flat_tile, launch
 from torch_geometric._ops.backends.triton.sddmm import edge_dots
-from torch_geometric._ops.backends.triton.spmm import (
-    merge_hubs,
-    weighted_sum,
-)
+from torch_geometric._ops.backends.triton.spmm import merge_hubs, weighted_sum
 from torch_geometric._ops.message.attention import Attention
 from torch_geometric._ops.segment.rows import leaky_backward
 

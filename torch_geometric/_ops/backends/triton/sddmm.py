@@ -6,10 +6,7 @@ from torch import Tensor
 
 from torch_geometric._ops.backends.triton.csr import TiledCSR, tiled
 from torch_geometric._ops.backends.triton.kernels import sums
-from torch_geometric._ops.backends.triton.launch import (
-    head_tile,
-    launch,
-)
+from torch_geometric._ops.backends.triton.launch import head_tile, launch
 from torch_geometric._ops.sparse.index import ScatterIndex
 
 

@@ -4,8 +4,7 @@ from typing import Any
 from torch import Tensor
 
 from torch_geometric._ops.backends.triton.attention import run_attention
-from torch_geometric._ops.backends.triton.csr import (
-    tiled, )
+from torch_geometric._ops.backends.triton.csr import tiled
 from torch_geometric._ops.backends.triton.reduce import sum_rows
 from torch_geometric._ops.message.attention import Attention
 from torch_geometric._ops.segment.rows import leaky_backward

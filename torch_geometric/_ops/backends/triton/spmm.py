@@ -5,10 +5,7 @@ from torch import Tensor
 
 from torch_geometric._ops.backends.triton.csr import PIECE, TiledCSR, tiled
 from torch_geometric._ops.backends.triton.kernels import sums
-from torch_geometric._ops.backends.triton.launch import (
-    flat_tile,
-    launch,
-)
+from torch_geometric._ops.backends.triton.launch import flat_tile, launch
 from torch_geometric._ops.sparse.index import ScatterIndex
 
 # The power of the degree that divides at the sources, and at the targets.

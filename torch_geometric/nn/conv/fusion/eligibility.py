@@ -8,10 +8,7 @@ from torch import Tensor
 
 from torch_geometric._ops import has_kernel
 from torch_geometric._torch import has_hooks
-from torch_geometric._unchanged import (
-    is_unchanged,
-    why_replaced,
-)
+from torch_geometric._unchanged import is_unchanged, why_replaced
 from torch_geometric.nn.aggr._together import kinds_of
 from torch_geometric.nn.conv.fusion.messages.aggregation import (
     is_linear,

@@ -7,8 +7,7 @@ from torch import Tensor
 from torch_geometric._ops import Edges
 from torch_geometric._precision import widen
 from torch_geometric._precision.inverse_root import inverse_root
-from torch_geometric.nn.conv.fusion.layers.edges import (
-    summed_edges, )
+from torch_geometric.nn.conv.fusion.layers.edges import summed_edges
 from torch_geometric.nn.conv.fusion.layers.gcn import Normalized
 from torch_geometric.utils import scatter
 

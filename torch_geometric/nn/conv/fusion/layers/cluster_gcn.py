@@ -4,10 +4,7 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from torch_geometric.nn.conv.fusion.layers.edges import (
-    degrees,
-    summed_edges,
-)
+from torch_geometric.nn.conv.fusion.layers.edges import degrees, summed_edges
 from torch_geometric.nn.conv.fusion.layers.gcn import Normalized
 
 if TYPE_CHECKING:

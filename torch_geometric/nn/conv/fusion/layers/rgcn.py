@@ -19,7 +19,7 @@ def sum_over_relations(layer: 'RGCNConv', cls: type, x_j: Tensor, x_i: Tensor,
                        weight: Tensor, edge_index: Any,
                        edge_type: Tensor) -> Tensor | None:
     r""":obj:`weight` has an entry for each relation."""
-    uses_extension = (torch_geometric.typing.WITH_SEGMM and
+    uses_extension = (torch_geometric.typing.WITH_COMPILED_SEGMM and
                       torch_geometric.backend.use_segment_matmul is not False
                       and not layer._pools_relations_apart())
     if (uses_extension or not _ops.has_kernel('typed_sum', weight)

@@ -8,13 +8,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from .bytecode import (
-    Branch,
-    Node,
-    Unproven,
-    argument_names,
-    read_branches,
-)
+from .bytecode import Branch, Node, Unproven, argument_names, read_branches
 
 # A method of the weight and its integers, or `"[]"` and the items of an index.
 Reshape = tuple[str, tuple[Any, ...]]

@@ -1,0 +1,1 @@
+"""What the registered operations of the built-in packages run."""

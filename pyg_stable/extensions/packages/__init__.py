@@ -1,0 +1,1 @@
+"""Each of these is imported under its own name: see `finder.py`."""
