@@ -194,6 +194,16 @@ def test_as_array_reads_what_a_wrapper_holds():
     assert runtime.as_array(Index([5, 6, 7])).tolist() == [5, 6, 7]
 
 
+def test_call_without_overrides():
+    class Refusing(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, *args, **kwargs):
+            raise AssertionError
+
+    x = torch.ones(2).as_subclass(Refusing)
+    assert runtime.call_without_overrides(torch.sum, x) == 2
+
+
 def test_standalone():
     base = torch.ones(4, requires_grad=True) * 2
     out = runtime.standalone(base.view(2, 2))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 _KINDS = '?bBhHiIlLqQefdFDSUMm'
-CLASSES = {np.ndarray, *(type(np.dtype(kind)) for kind in _KINDS)}
+CLASSES: set[type] = {np.ndarray, *(type(np.dtype(kind)) for kind in _KINDS)}
 
 
 class _Array(np.ndarray):
@@ -39,7 +39,7 @@ def _from_buffer(data: bytes, dtype: np.dtype, shape: tuple,
     return np.frombuffer(data, dtype).reshape(shape, order=order)
 
 
-NAMES = {
+NAMES: dict[str, Any] = {
     'numpy.ndarray': _Array,
     'numpy.dtype': _dtype,
     **{

@@ -11,7 +11,7 @@ import pytest
 
 FOLDER = Path(__file__).parents[3] / 'shared' / 'cases'
 CASES = sorted(path for kind in ('.', 'drop-in', 'data', 'tools', 'defaults',
-                                 'fast-paths', 'extensions')
+                                 'fast-paths', 'extensions', 'storage')
                for path in (FOLDER / kind).glob('*.py'))
 
 
@@ -26,7 +26,9 @@ def test_case(path, request):
         request.getfixturevalue('lazy_device')
     if path.name.startswith('cost_'):
         pytest.skip('it measures time, as `make bench` does')
-    if '\nif __name__' in source or path.parent.name == 'fast-paths':
+    if '\nif __name__' in source or path.parent.name == 'fast-paths' or (
+            'SystemExit' in source or 'os.chdir' in source
+            or 'os.environ[' in source or 'BitcoinOTC.' in source):
         subprocess.run([sys.executable, path], check=True)
     else:
         runpy.run_path(str(path))

@@ -59,7 +59,13 @@ def broken_names(old_api, new_api):
         return new is not None and new[:len(old)] == old and all(
             'empty' not in default for *_, default in new[len(old):])
 
-    return [name for name, old in old_api.items() if not keeps(name, old)]
+    # Without the package, stock has placeholders that only raise.
+    placeholder = re.compile(
+        r'\.typing\.(Sparse(Tensor|Storage)|torch_sparse)')
+    return [
+        name for name, old in old_api.items()
+        if not keeps(name, old) and not placeholder.search(name)
+    ]
 
 
 def describe(package, with_imported):

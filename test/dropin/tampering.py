@@ -211,7 +211,7 @@ def main(folder, side):
         names = json.loads((folder / 'layers.json').read_text())
         turns = {
             (name, *turn): 0
-            for name in names
+            for name in names if name in generated_calls.samples()
             for turn in turns_for(name)
         }
         count = min(int(os.environ.get('CALLS', 1000)) * 2, len(turns))

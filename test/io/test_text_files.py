@@ -8,6 +8,7 @@ from torch_geometric.io import (
     read_obj,
     read_off,
     read_sdf,
+    read_sdf_molecules,
     read_tu_data,
     read_txt_array,
 )
@@ -47,6 +48,7 @@ FILES = {
         'edge_index': [[0, 1], [1, 0]],
         'edge_attr': [1, 1],
         'pos': [[0, 0, 0], [1, -1, 0]],
+        'z': [6, 8],
     }),
 }
 FORMS = {
@@ -122,7 +124,7 @@ def changed(lines, index, text):
     ('sdf', changed(SDF, 3, '  2  2'), 8),
     ('sdf', changed(SDF, 3, '  0  0  0 V3000'), 4),
     ('sdf', changed(SDF, 6, '  1  3  1'), 7),
-    ('sdf', molfile([(0, 'Cl')], []), 5),
+    ('sdf', molfile([(0, 'Qq')], []), 5),
 ])
 def test_an_error_names_the_file_and_the_line(tmp_path, kind, lines, line):
     with pytest.raises(ValueError, match=f'broken, line {line}: '):
@@ -178,11 +180,35 @@ def test_one_atom(tmp_path):
     assert (data.pos.shape, data.edge_index.shape) == ((1, 3), (2, 0))
 
 
-def test_what_is_left_out_is_named(tmp_path):
-    with pytest.warns(UserWarning, match='line 9: only the first molecule'):
-        read_sdf(save(tmp_path / 'file', SDF + SDF))
-    with pytest.warns(UserWarning, match='line 8: .* only 1 faces'):
-        read_off(save(tmp_path / 'file', changed(OFF, 1, '4 1 0')))
+def test_no_molecule_is_left_out(tmp_path):
+    other = molfile([(0, 'Cl'), (1, 'N'), (2, 'R#')], [(1, 2, 1)])
+    path = save(tmp_path / 'file', SDF + other)
+    with pytest.raises(ValueError, match='line 10: .*read_sdf_molecules'):
+        read_sdf(path)
+    first, second = read_sdf_molecules(path)
+    assert (first.z.tolist(), second.z.tolist()) == ([6, 8], [17, 7, 0])
+    assert second.x.tolist() == [[0] * 5, [0, 0, 1, 0, 0], [0] * 5]
+
+
+@pytest.mark.parametrize('lines', [
+    changed(OFF, 1, '4 1 0'),
+    [*OFF[:-2], '3 0', '1', '2', '', '3', '0 2 3'],
+    [*changed(OFF, 1, '4 2 1'), '0 1'],
+])
+def test_no_face_is_left_out(tmp_path, lines):
+    assert listed(read_off(save(tmp_path / 'file', lines))) == MESH
+
+
+def test_targets_beyond_the_last_graph_make_no_class(tmp_path):
+    files = dict(A=['1, 2'], graph_indicator='1122', graph_labels='571')
+    for name, lines in files.items():
+        save(tmp_path / f'S_{name}.txt', list(lines))
+    with pytest.warns(UserWarning, match='3 rows'):
+        assert read_tu_data(str(tmp_path), 'S')[0].y.tolist() == [0, 1]
+
+
+def test_points_without_faces(tmp_path):
+    assert listed(read_obj(save(tmp_path / 'file', OBJ[:4]))) == {'pos': POS}
 
 
 def test_skipped_columns_hold_any_text():

@@ -64,7 +64,8 @@ def test_extensions_of_another_pytorch(old_extensions, env, sources):
     env.install(sources['wheel'])
     site, = old_extensions.glob('lib/python3.11/site-packages')
     for path in [*site.glob('torch_scatter*'), *site.glob('torch_sparse*')]:
-        shutil.copytree(path, env.site / path.name)
+        if path.is_dir():
+            shutil.copytree(path, env.site / path.name)
 
     found = problems(env.python, env.folder)
     assert [problem['problem'].split()[0]

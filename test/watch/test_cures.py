@@ -70,12 +70,12 @@ def test_nor_one_for_a_python_that_came_later(monkeypatch):
     assert 'http' not in cure
 
 
-def test_torch_sparse_goes_and_comes_with_torch_scatter():
-    cure, _ = cures(dict(version='2.13.0'), torch_scatter=BROKEN,
-                    torch_sparse=BROKEN)
-    assert cure.endswith('torch-scatter torch-sparse')
+def test_each_broken_extension_gets_its_own_cure():
+    first, second = cures(dict(version='2.13.0'), torch_scatter=BROKEN,
+                          torch_sparse=BROKEN)
+    assert first.endswith('uninstall --yes torch-scatter')
+    assert second.endswith('uninstall --yes torch-sparse')
     cure, = cures(dict(version='2.12.0'), torch_sparse=BROKEN)
-    assert '--no-index torch-scatter' in cure
     assert '--no-index torch-sparse' in cure
 
 

@@ -33,6 +33,7 @@ from .modules import (
 from .tensors import (
     add_to_each,
     as_array,
+    call_without_overrides,
     count_edits,
     count_entries,
     counted_view,
@@ -55,6 +56,7 @@ __all__ = [
     'autograd_in_kernel',
     'call_outside_graph',
     'call_uncompiled',
+    'call_without_overrides',
     'constant_when_compiled',
     'count_edits',
     'count_entries',

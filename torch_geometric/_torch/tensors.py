@@ -18,6 +18,7 @@ _is_zero = find('torch:Tensor._is_zerotensor', lambda tensor: False)
 _values = find('torch:Tensor._values', Tensor.values)
 _nnz = find('torch:Tensor._nnz', lambda matrix: len(_values(matrix)))
 _unsafe_view = find('torch:ops.aten._unsafe_view.default')
+_no_overrides = find('torch:_C.DisableTorchFunctionSubclass')
 _foreach_add = find('torch:_foreach_add')
 _sparse_reduce = find('torch:ops.aten._sparse_mm_reduce_impl')
 
@@ -142,3 +143,9 @@ def written(func: Any, args: tuple, kwargs: dict[str, Any]) -> list[Tensor]:
         if argument.alias_info is not None and argument.alias_info.is_write
     ]
     return [value for value in leaves(values) if isinstance(value, Tensor)]
+
+
+def call_without_overrides(function: Any, *args: Any, **kwargs: Any) -> Any:
+    r"""Calls it without asking an argument's :obj:`__torch_function__`."""
+    with _no_overrides():
+        return function(*args, **kwargs)

@@ -1,4 +1,6 @@
 """Sorts the entries of sparse matrices, and multiplies by them."""
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -48,7 +50,7 @@ def sorting_order(row: Tensor, col: Tensor, rows: int,
                   cols: int) -> Tensor | None:
     """Orders by row and then by column, unless they are in that order."""
     if is_eager(row, col) and rows * cols < 2**63:
-        keys = torch.add(col, row, alpha=cols)
+        keys: Any = torch.add(col, row, alpha=cols)
         keys = as_array(keys) if keys.is_cpu else keys
         descents = int((keys[1:] < keys[:-1]).sum())
         if descents == 0:

@@ -1,5 +1,6 @@
 """Reductions by an index or a pointer of any shape, as rows of a matrix."""
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -138,7 +139,8 @@ def _spans(ptr: Tensor, size: int) -> bool:
 
 def _checked_sizes(ptr: Tensor, size: int) -> Tensor:
     sizes = ptr.diff()
-    steps, ends = (as_array(x) if x.is_cpu else x for x in (sizes, ptr))
+    steps: Any = as_array(sizes) if ptr.is_cpu else sizes
+    ends: Any = as_array(ptr) if ptr.is_cpu else ptr
     if ptr.numel() > 0 and ((steps < 0).any() | (ends[..., 0] < 0).any()
                             | (ends[..., -1] > size).any()):
         raise ValueError(f"A pointer must rise, from 0 or more to at most "

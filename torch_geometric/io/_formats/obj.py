@@ -21,7 +21,7 @@ def parse_mesh(text: str, name: str) -> Data | None:
     faces = lines.where(map({'f', 'fo'}.__contains__, keywords))
     fields = _vertex_fields(vertices) if len(vertices) > 0 else {}
     if len(faces) == 0:
-        return None
+        return Data(**fields) if fields else None
 
     corners, counts = _corners(faces, vertices.numbers)
     if (counts == counts[0]).all():

@@ -1,6 +1,5 @@
 r"""Parses OFF, as the manual of Geomview describes it."""
 import re
-import warnings
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from torch_geometric.io._formats.lines import Lines
 from torch_geometric.io._formats.triangulate import triangulate
 
 _KEYWORD = re.compile(r'\s*((?:ST)?C?N?4?n?)OFF')
+_COUNT = re.compile(r'[0-9]{1,9}')
 
 
 def parse_mesh(lines: Lines) -> Data:
@@ -21,16 +21,40 @@ def parse_mesh(lines: Lines) -> Data:
 
     vertices = lines.block(start, num_nodes, 'vertices')
     data = Data(**_vertex_fields(vertices, prefix, num_axes))
-    faces = lines.block(start + num_nodes, num_faces, 'faces')
-    data.face = parse_faces(faces, data.pos)
+    rest = _join_short(lines[start + num_nodes:], num_faces)
+    faces = rest.block(0, num_faces, 'faces') if len(rest) else lines.block(
+        len(lines), num_faces, 'faces')
 
-    end = start + num_nodes + num_faces
-    if len(lines) - end not in [0, *counts[2:]]:  # Some list their edges.
-        warnings.warn(
-            lines.at(
-                end, f"the header announces only {num_faces} faces, so "
-                f"the rest of the file is left out"), stacklevel=3)
+    if len(extra := rest[num_faces:]) > 0:
+        if all(map(_is_face, extra.texts)):
+            faces = rest  # The header has miscounted.
+        elif len(extra) not in counts[2:]:  # Some list their edges.
+            raise extra.error(
+                0, f"the header announces only {num_faces} faces, and what "
+                f"follows them is neither faces nor the edges")
+    data.face = parse_faces(faces, data.pos)
     return data
+
+
+def _join_short(lines: Lines, num_faces: int) -> Lines:
+    r"""The corners of a face may go on in the next lines."""
+    if all(map(_is_face, lines.texts)):
+        return lines
+    texts, place = list(lines.texts), 0
+    while place < len(texts) and num_faces > 0:
+        first, words = place, texts[place].split()
+        needed = int(words[0]) if _COUNT.fullmatch(words[0]) else 0
+        while (place := place + 1) < len(texts) and len(words) <= needed:
+            words += texts[place].split()
+            texts[place] = ''
+        texts[first], num_faces = ' '.join(words), num_faces - 1
+    return lines.saying(texts).without_blanks(comments=False)
+
+
+def _is_face(text: str) -> bool:
+    words = text.split()
+    return (len(words) > 3 and _COUNT.fullmatch(words[0]) is not None
+            and 3 <= int(words[0]) < len(words))
 
 
 def _header(lines: Lines) -> tuple[str, list[int], int]:

@@ -4,8 +4,7 @@ Its fields have fixed widths, so large values touch. A line that does not fit
 those widths is split at its spaces.
 """
 import re
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -21,11 +20,35 @@ _TOUCHING = {
 }
 _BOND = re.compile(r'\s*\d+\s+\d+\s+\d')
 
+SYMBOLS = """* H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti V Cr Mn
+Fe Co Ni Cu Zn Ga Ge As Se Br Kr Rb Sr Y Zr Nb Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te
+I Xe Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au
+Hg Tl Pb Bi Po At Rn Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf Es Fm Md No Lr Rf Db Sg
+Bh Hs Mt Ds Rg Cn Nh Fl Mc Lv Ts Og""".split()
+_NUMBERS = {
+    **{
+        symbol.upper(): z
+        for z, symbol in enumerate(SYMBOLS)
+    },
+    **dict.fromkeys(['D', 'T'], 1),
+}
+_ANY_ATOM = re.compile(r'[AQLXM]H?|LP|R[#0-9]*')  # Of a query or a template.
 
-def parse_molecule(text: str, name: str,
-                   elements: Mapping[str, int]) -> tuple[Tensor, ...]:
-    r"""Returns the atoms' elements and places, and the bonds both ways."""
-    lines = Lines.of(text.rstrip().split('\n'), name)
+
+def split_records(text: str, name: str) -> Iterator[Lines]:
+    lines, start = Lines.of(text.rstrip().split('\n'), name), 0
+    for i, line in enumerate(lines.texts):
+        if line.startswith('$$$$'):
+            yield lines[start:i]
+            start = i + 1
+    if start < len(lines):
+        yield lines[start:]
+
+
+def parse_molecule(lines: Lines) -> tuple[Tensor, ...]:
+    r"""Returns the atomic numbers, the positions, the bonds in both
+    directions, and their types.
+    """
     num_atoms, num_bonds = _counts(lines)
     atoms = _spaced(lines.block(4, num_atoms, 'atoms'), _THREE_AXES)
     bonds = _spaced(lines.block(4 + num_atoms, num_bonds, 'bonds'),
@@ -34,12 +57,11 @@ def parse_molecule(text: str, name: str,
     kinds = []
     for i, line in enumerate(atoms.texts):
         symbol = ''.join(line.split(None, 4)[3:4])
-        if symbol not in elements:
+        if symbol.upper() not in _NUMBERS and not _ANY_ATOM.fullmatch(symbol):
             raise atoms.error(
-                i, f"expected three coordinates, and one of the elements "
-                f"{', '.join(elements)} (got {line.strip()[:60]!r}). For "
-                f"other elements, use 'utils.from_rdmol'")
-        kinds.append(elements[symbol])
+                i, f"expected three coordinates and an element (got "
+                f"{line.strip()[:60]!r})")
+        kinds.append(_NUMBERS.get(symbol.upper(), 0))
     pos = atoms.table(columns=slice(3)).view(num_atoms, 3)
 
     values, lengths = bonds.values(int, columns=slice(3))
@@ -79,11 +101,3 @@ def _counts(lines: Lines) -> list[int]:
 def _check_rest(rest: Lines, num_bonds: int) -> None:
     if any(map(_BOND.match, _spaced(rest[:1], _TWO_COUNTS).texts)):
         raise rest.error(0, f'the header announces only {num_bonds} bonds')
-    for i, text in enumerate(rest.texts[:-1]):
-        if text.startswith('$$$$'):
-            warnings.warn(
-                rest.at(
-                    i, "only the first molecule is read. Split the text "
-                    "after each '$$$$', and pass the parts to 'parse_sdf'"),
-                stacklevel=5)
-            return

@@ -53,8 +53,14 @@ class Tables:
                    f"{level}s")
         if level == 'graph' and len(lines) > count:  # As in public sets.
             warnings.warn(lines.at(count, problem), stacklevel=3)
+            table = table[:count]
         elif len(lines) != count:
             raise lines.error(count, f'{problem}. Is a file cut short?')
+        if name in ('node_labels', 'edge_labels') and count > 0:
+            most = max(count, 100_000)  # Each number gets a one-hot column.
+            spread = table.double() - table.min(dim=0).values.double()
+            lines.refuse((spread >= most).any(dim=1).numpy(),
+                         f'expected labels that are less than {most} apart')
         return (table[self._order] if level == 'node' else table).squeeze(1)
 
     def _read(self, name: str, dtype: torch.dtype | None,

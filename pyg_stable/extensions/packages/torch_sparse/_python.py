@@ -193,8 +193,8 @@ class PythonMethods:
     def __torch_function__(cls, func: Any, types: Any, args: tuple = (),
                            kwargs: Any = None) -> Any:
         if type(func).__name__ in ('ScriptMethod', 'ScriptFunction'):
-            with torch._C.DisableTorchFunctionSubclass():
-                return func(*args, **(kwargs or {}))
+            from torch_geometric._torch import call_without_overrides
+            return call_without_overrides(func, *args, **(kwargs or {}))
         name = getattr(func, '__name__', '').strip('_')
         if name in ('add', 'mul') and len(args) == 2 and not kwargs:
             matrix, other = args if isinstance(args[0], cls) else args[::-1]
