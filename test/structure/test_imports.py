@@ -165,6 +165,7 @@ def test_private_api_stands_in_one_package(root):
         if (uses := private_uses(path.read_text(encoding='utf-8')))
     }
     assert found.pop('_torch')
+    found.pop('_strict.py')  # Names that saved files hold, so they stay.
     assert found == {
         'keep-uncoalesced.patch': ['_coalesced_'],  # Upstream's, on a copy.
         'on-disk-subsets.patch': ['_indices'],  # That of a `Dataset`.

@@ -79,8 +79,8 @@ def fits(value: Any, column: Any) -> bool:
 
 def dump_whole(value: Any, column: Any = object) -> bytes | str:
     buffer = io.BytesIO()
-    is_view = isinstance(value, Tensor) and value._base is not None
-    torch.save(value.clone() if is_view else value, buffer)
+    # A view would bring all that it is a part of.
+    torch.save(value.clone() if type(value) is Tensor else value, buffer)
     if hasattr(column, 'is_edge_index'):  # Here, bytes are a tensor's own.
         return base64.b64encode(buffer.getvalue()).decode()
     return buffer.getvalue()

@@ -25,6 +25,7 @@ def allow_graphs() -> None:
     ])
     if torch_geometric.typing.WITH_PT26:  # Earlier ones take no other names.
         # The classes only get their state. No file can spell a line break.
-        torch.serialization.add_safe_globals(
-            [(value, name) for name, value in _safe_arrays.NAMES.items()] +
-            [(cls, f'\n{cls.__name__}') for cls in _safe_arrays.CLASSES])
+        torch.serialization.add_safe_globals([
+            *((value, name) for name, value in _safe_arrays.NAMES.items()),
+            *((cls, f'\n{cls.__name__}') for cls in _safe_arrays.CLASSES),
+        ])

@@ -11,7 +11,7 @@ import types
 import warnings
 import zipfile
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO, Any, ClassVar
 
 import numpy as np
 import torch
@@ -108,7 +108,7 @@ def _name(file: Any) -> Any:
 
 
 class _Unpickler(pickle._Unpickler):  # The one in C cannot check a state.
-    dispatch: Any = dict(pickle._Unpickler.dispatch)
+    dispatch: ClassVar[Any] = dict(pickle._Unpickler.dispatch)
     _build = dispatch[pickle.BUILD[0]]
     stack: list[Any]
 

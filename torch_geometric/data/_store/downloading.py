@@ -68,7 +68,7 @@ def _undo(journal: Journal) -> None:
 class _Watcher:
     def __init__(self, dataset: Any, journal: Journal) -> None:
         self._journal = journal
-        self._root = osp.abspath(dataset.root)
+        self._top = osp.abspath(dataset.root)
         self._processed = ''
         with contextlib.suppress(AttributeError):  # It may be set later.
             self._processed = dataset.processed_dir
@@ -90,8 +90,8 @@ class _Watcher:
                 target, self._processed) and is_within(self._processed,
                                                        self._journal.folder)
         else:
-            is_posing = is_within(target, self._root) and (
-                f'{os.sep}processed' in target[len(self._root):]
+            is_posing = is_within(target, self._top) and (
+                f'{os.sep}processed' in target[len(self._top):]
                 or self._processed and is_within(target, self._processed))
         if is_posing and osp.islink(source):
             raise ValueError(f"The archive would make '{target}' a link. Do "
