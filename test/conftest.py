@@ -32,6 +32,7 @@ multiprocessing.set_forkserver_preload(['torch_geometric'])
 
 # The set-up of CI that runs each slow test. The first match counts.
 SLOW_TESTS = [
+    (r'devices/test_contracts_on_cuda|native/test_compilers', 'stock'),
     (r'test_contract\[(.*any form|PAN)', 'oldest'),  # With `SparseTensor`.
     (r'contract/test_(contract|check_layer)\.py', 'newest'),
     (r'extensions/test_against_real', 'oldest'),

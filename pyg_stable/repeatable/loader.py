@@ -52,9 +52,11 @@ class SeededLoader(DataLoader):
         self.epoch, self._seed = 0, int(seed)
         self._order = _Order(len(dataset), shuffle, sampler, self._seed)
         self._requests = EpochRequests(sampler)
+        # `DataLoader` fills a tensor on the default device from it.
+        generator = torch.Generator(torch.get_default_device())
         super().__init__(dataset, batch_size,
                          sampler=self._order if sampler is None else sampler,
-                         generator=torch.Generator(), **kwargs)
+                         generator=generator, **kwargs)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if '_requests' not in state:  # From release 0.1.0.
@@ -98,6 +100,8 @@ class SeededLoader(DataLoader):
             keys, self.batch_size, self.drop_last)
         _set_unguarded(out, dataset=_Samples(self.dataset, self._seed),
                        sampler=keys, batch_sampler=batches)
+        if self.generator.device != (device := torch.get_default_device()):
+            out.generator = torch.Generator(device)
         return out
 
     def _batches(self) -> Batches:

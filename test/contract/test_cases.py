@@ -11,7 +11,8 @@ import pytest
 
 FOLDER = Path(__file__).parents[3] / 'shared' / 'cases'
 CASES = sorted(path for kind in ('.', 'drop-in', 'data', 'tools', 'defaults',
-                                 'fast-paths', 'extensions', 'storage')
+                                 'fast-paths', 'extensions', 'storage',
+                                 'devices')
                for path in (FOLDER / kind).glob('*.py'))
 
 

@@ -204,7 +204,7 @@ def dropout_path(g):
 @sample()
 def homophily(g):
     y = torch.arange(g.size) % 2
-    same = [[y[i] == y[j] for i, j in g.pairs if j in nodes]
+    same = [[i % 2 == j % 2 for i, j in g.pairs if j in nodes]
             for nodes in g.members]
     return (U.homophily(g.index, y, g.batch).numpy(),
             close([np.mean(flags or 0) for flags in same]))

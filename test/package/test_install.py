@@ -1,8 +1,12 @@
 import email
+import re
+import subprocess
+import sys
 import zipfile
 
 import pytest
 
+import pyg_stable
 from tools.patches.base import REQUIREMENT as STOCK
 
 RUN_A_LAYER = '''
@@ -163,3 +167,33 @@ def test_overlapping_patches_stop_the_build(env, project):
     result = env.build_and_install(project, check=False)
     assert result.returncode != 0
     assert 'patches/twin.patch' in result.stdout + result.stderr
+
+
+TYPED_PROGRAM = '''
+from typing_extensions import reveal_type
+import pyg_stable, torch_geometric
+from torch_geometric.amp import GradScaler
+from torch_geometric.nn import GCNConv
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
+from torch_scatter import scatter_max
+reveal_type(GCNConv.forward)
+reveal_type(torch_geometric.utils.scatter)
+reveal_type(torch_geometric.backend.kernels)
+reveal_type(scatter_max)
+'''
+
+
+@pytest.mark.parametrize('has_stock', [False, True])
+def test_a_type_checker_sees_the_real_signatures(env, sources, has_stock):
+    env.install(*[STOCK] * has_stock, sources['wheel'])
+    names = [f'reveal_type(pyg_stable.{name})' for name in pyg_stable._API]
+    (env.folder / 'program.py').write_text('\n'.join([TYPED_PROGRAM, *names]))
+    report = subprocess.check_output([
+        sys.executable, '-m', 'ty', 'check', '--python', env.folder,
+        '--output-format=concise', 'program.py'
+    ], cwd=env.folder, text=True)
+    types = re.findall('Revealed type: `(.*)`', report)
+    assert len(types) == 4 + len(pyg_stable.__all__)
+    assert 'edge_weight: Tensor | None' in types[0]
+    assert 'dim_size: int | None' in types[1] and types[2] == 'str | None'
+    assert all(kind.startswith(('def ', '<class ')) for kind in types[3:])

@@ -14,6 +14,7 @@ from setuptools.errors import SetupError
 from pyg_stable.extensions.finder import PACKAGES
 from tools import ForkError
 from tools.packaging.native import LIBRARY, build_if_possible
+from tools.packaging.stubs import forwarding_stubs
 from tools.patches.assemble import assemble, write_tree
 from tools.patches.base import PACKAGE, Base, load_base
 from tools.patches.patch import load_patches
@@ -77,6 +78,10 @@ class BuildFork(build_py):
 
         private = target / PRIVATE
         write_tree(package, private / PACKAGE)
+        write_tree(
+            forwarding_stubs(package, '.'.join((PRIVATE / PACKAGE).parts)),
+            target / 'torch_geometric-stubs')
+        (target / 'pyg_stable' / 'py.typed').touch()
         build_if_possible(ROOT, private / PACKAGE / LIBRARY)
         write_tree(
             {
@@ -89,8 +94,9 @@ class BuildFork(build_py):
         for path in startup.iterdir():
             if path.is_file() and path.suffix != '.in':
                 shutil.copyfile(path, target / path.name)
+        shim = (startup / 'extension.py.in').read_text()
         for name in PACKAGES:
-            shutil.copyfile(startup / 'extension.py.in', target / f'{name}.py')
+            (target / f'{name}.py').write_text(shim.format(name=name))
 
 
 class CleanWheel(bdist_wheel):

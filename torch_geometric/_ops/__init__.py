@@ -34,6 +34,7 @@ from .message.matrix import csr_tensor, indexed_product
 from .segment.gather import keep_edges
 from .segment.padding import SizeBuckets
 from .segment.scatter import scatter_by_kernel
+from .sparse.cache import empty_cache
 from .sparse.csr import IndexOutOfRange, check_range
 
 # What stands in for a compiled extension, and the module that holds it.
@@ -67,6 +68,7 @@ __all__ = [
     'check_range',
     'csr_tensor',
     'dropout_factors',
+    'empty_cache',
     'has_kernel',
     'heuristics',
     'indexed_product',

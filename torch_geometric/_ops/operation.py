@@ -83,7 +83,8 @@ class Operation:
             # Autograd watches the caller's own index for edits, as on stock.
             if isinstance(x, ScatterIndex) and not x.owns_index:
                 tensors[name] = x.index
-                ctx.unsorted[name] = (x.size, x.sort_from, x.is_compiled)
+                ctx.unsorted[name] = (x.size, x.sort_from, x.is_compiled,
+                                      x.csr_for_backward)
             else:
                 ctx.options[name] = None if isinstance(x, Tensor) else x
         if isinstance(out, tuple):  # One that is not used costs nothing.

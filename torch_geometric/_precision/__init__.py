@@ -31,6 +31,21 @@ def narrow(x: Tensor, like: Tensor) -> Tensor:
     return x.to(like.dtype) if is_half(like) else x
 
 
+def narrow_after_power(x: Tensor, like: Tensor) -> Tensor:
+    r"""As :func:`narrow`, for a formula with a norm or a power. A GPU's
+    autocast returns those in float32.
+    """
+    if not torch.jit.is_scripting():
+        if is_half(like) and _is_gpu_autocast(like):
+            return x
+    return narrow(x, like)
+
+
+def _is_gpu_autocast(x: Tensor) -> bool:
+    kind = x.device.type
+    return kind in ('cuda', 'mps', 'xpu') and torch.is_autocast_enabled(kind)
+
+
 def narrow_to_product(x: Tensor, first: Tensor, second: Tensor) -> Tensor:
     r"""As :func:`narrow`, for a result of two tensors of any types."""
     if is_half(first) and is_half(second) and first.dtype == second.dtype:
@@ -55,7 +70,7 @@ def normalize(x: Tensor, p: float = 2.0, dim: int = -1) -> Tensor:
     wide = widen(x)
     norm = wide.norm(p, dim, keepdim=True)
     norm = torch.where(norm == 0, float('inf'), norm.clamp_min(1e-12))
-    return narrow(wide / norm, x)
+    return narrow_after_power(wide / norm, x)
 
 
 def normalize_adjacency(adj: Tensor, degree: Tensor) -> Tensor:

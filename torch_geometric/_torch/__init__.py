@@ -28,6 +28,7 @@ from .modules import (
     StateSteps,
     has_forward_hooks,
     has_hooks,
+    running_modules,
     set_tracer,
 )
 from .tensors import (
@@ -74,6 +75,7 @@ __all__ = [
     'masks_break_graph',
     'openmp_entry',
     'reduce_with_winners',
+    'running_modules',
     'set_tracer',
     'standalone',
     'stored_values',

@@ -1,5 +1,7 @@
 r"""The hooks of modules, and the private steps of modules and loaders."""
+import inspect
 from collections.abc import Callable
+from types import FrameType
 from typing import Any, NamedTuple
 
 import torch
@@ -7,13 +9,28 @@ from torch import Tensor
 from torch.nn import Module
 from torch.utils.data import DataLoader
 
-from .compile import constant_when_compiled
+from .compile import call_uncompiled, constant_when_compiled
 from .private import find, or_else
 
 _GLOBAL_HOOKS = [
     find(f'torch.nn.modules.module:_global_{kind}_hooks', {})
     for kind in ('forward', 'forward_pre', 'backward', 'backward_pre')
 ]
+_MODULE_CALL = find('torch.nn:Module._call_impl.__code__')
+
+
+def running_modules() -> tuple[list[FrameType], bool]:
+    r"""Returns the frame of each module's call, from the outermost on, and
+    whether compiled code may have asked. A frame has the names :obj:`self`,
+    :obj:`args` and :obj:`kwargs`.
+    """
+    frames, is_compiled, frame = [], False, inspect.currentframe()
+    while frame is not None:
+        if frame.f_code is _MODULE_CALL:
+            frames.append(frame)
+        is_compiled |= frame.f_code is call_uncompiled.__code__
+        frame = frame.f_back
+    return frames[::-1], is_compiled
 
 
 def has_forward_hooks(module: Module) -> bool:

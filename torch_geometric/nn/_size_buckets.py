@@ -70,5 +70,4 @@ def map_graphs(function: PaddedFunction, x: Tensor, batch: Tensor | None,
 def _find_buckets(x: Tensor, index: Tensor, size: int | None,
                   max_elements: int | None) -> SizeBuckets:
     index = index.as_tensor() if hasattr(index, 'as_tensor') else index
-    size = int(index.max()) + 1 if size is None else int(size)
     return SizeBuckets(x, index, size, max_elements)

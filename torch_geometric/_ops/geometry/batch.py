@@ -6,9 +6,11 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops.sampling.csc_graph import on_host
+from torch_geometric._ops.transfer import to_device
 from torch_geometric._torch import as_array
 
 MAX_COORDINATE = 1e150  # A sum of squares must fit into float64.
+TREE_MAX_DIM = 12  # With more axes, a k-d tree rules out few points.
 
 
 class Clouds(NamedTuple):
@@ -36,7 +38,7 @@ def sorted_clouds(x: Tensor, batch: Tensor | None,
                          f"there are {len(x)} points. Each needs one")
     if (names[1:] < names[:-1]).any():
         places = np.argsort(names, kind='stable')
-        order = torch.tensor(places, device=x.device)
+        order = to_device(places, x.device)
         x, names = x[order], names[places]
     if len(names) == 0:
         return sorted_clouds(x, None, None)

@@ -8,6 +8,7 @@ from torch_geometric._ops.dispatch.backends import run_kernel
 from torch_geometric._ops.geometry.batch import sorted_clouds, widest_float
 from torch_geometric._ops.operation import Operation
 from torch_geometric._ops.sampling.rng import draw_key
+from torch_geometric._ops.transfer import to_device, to_host
 from torch_geometric._shares import ceil_share
 
 
@@ -23,12 +24,16 @@ class SampleFarthest(Operation):
             key: Tensor | None, batch_size: int | None) -> Tensor:
         if not 0 < ratio <= 1:
             raise ValueError(f"'ratio' must lie in (0, 1] (got {ratio})")
+        # Each sample depends on the last, so a GPU would launch kernels for
+        # each. The host is done sooner.
+        device = points.device
+        points, batch = to_host(points, batch)
         clouds = sorted_clouds(points, batch, batch_size)
         sizes = np.diff(clouds.ptr)
         counts = ceil_share(ratio, torch.from_numpy(sizes)).numpy()
         starts = np.zeros_like(sizes)
         if key is not None:
-            generator = torch.Generator().manual_seed(int(key))
+            generator = torch.Generator('cpu').manual_seed(int(key))
             bits = torch.randint(2**62, sizes.shape, generator=generator,
                                  device='cpu')
             starts = bits.numpy() % sizes
@@ -39,7 +44,8 @@ class SampleFarthest(Operation):
         x = clouds.points.to(widest_float(points))
         out = run_kernel('sample_farthest', x, points=x,
                          draws=draws.astype(np.int64))
-        return out if clouds.order is None else clouds.order[out]
+        out = out if clouds.order is None else clouds.order[out]
+        return to_device(out, device)
 
 
 _FARTHEST = SampleFarthest().registered

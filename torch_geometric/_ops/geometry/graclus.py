@@ -9,6 +9,7 @@ from torch_geometric._ops.sampling.csc_graph import (
     check_nodes,
     on_host,
 )
+from torch_geometric._ops.transfer import to_device, to_host
 
 
 class Match(Operation):
@@ -20,19 +21,22 @@ class Match(Operation):
 
     def run(self, ptr: Tensor, index: Tensor, weight: Tensor | None,
             order: Tensor) -> Tensor:
+        device = ptr.device
+        ptr, index, weight = to_host(ptr, index, weight)
         graph, order = CSCGraph(ptr, index, len(order)), on_host(order).long()
         check_nodes(order, len(graph.ptr) - 1, 'the order')
         if weight is not None:
             weight = _checked(weight, len(index))
-        return run_kernel('match', order, ptr=graph.ptr, index=graph.index,
-                          weight=weight, order=order).to(ptr.device)
+        out = run_kernel('match', order, ptr=graph.ptr, index=graph.index,
+                         weight=weight, order=order)
+        return to_device(out, device)
 
 
 def _checked(weight: Tensor, num_edges: int) -> Tensor:
     if weight.numel() != num_edges:
         raise ValueError(f"'weight' needs one value for each of the "
                          f"{num_edges} edges (got {list(weight.shape)})")
-    weight = weight.detach().cpu().double().contiguous().view(-1)
+    weight = weight.detach().double().contiguous().view(-1)
     if bool(weight.isnan().any()):
         raise ValueError("'weight' holds NaN, so no edge is the heaviest. "
                          "Look for a division by zero where it is made")

@@ -13,8 +13,13 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops.dispatch.backends import run_kernel
-from torch_geometric._ops.geometry.batch import on_unit_sphere, sorted_clouds
+from torch_geometric._ops.geometry.batch import (
+    TREE_MAX_DIM,
+    on_unit_sphere,
+    sorted_clouds,
+)
 from torch_geometric._ops.operation import Operation
+from torch_geometric._ops.transfer import to_device, to_host
 
 
 def search_neighbors(points: Tensor, queries: Tensor | None,
@@ -28,24 +33,35 @@ def search_neighbors(points: Tensor, queries: Tensor | None,
     if limit < 0:
         raise ValueError(f"The number of neighbors must not be negative (got "
                          f"{limit})")
+    if queries is not None and queries.device != points.device:
+        raise ValueError(f"Both sets of points need the same device (got "
+                         f"'{points.device}' and '{queries.device}')")
+    device = points.device
+    # A tree on the host looks at few pairs, unless the points have many axes.
+    if points.dim() != 2 or points.size(1) <= TREE_MAX_DIM:
+        points, queries, batch, query_batch = to_host(points, queries, batch,
+                                                      query_batch)
+    else:
+        batch, query_batch = to_host(batch, query_batch)
+    is_same = queries is None or (queries is points and query_batch is batch)
+
     given = asked = sorted_clouds(points, batch, batch_size)
-    if queries is not None:
+    if queries is not None and not is_same:
         asked = sorted_clouds(queries, query_batch, batch_size)
     x, y = given.points, asked.points
     if len(x) == 0 or len(y) == 0:
-        return points.new_empty(2, 0, dtype=torch.long), False
+        return torch.empty(2, 0, dtype=torch.long, device=device), False
     if queries is not None and (batch is None) != (query_batch is None):
         if max(given.names[-1], asked.names[-1]) > 0:
             raise ValueError("Only one set of points has a batch vector, and "
                              "it names clouds other than 0. Pass both "
                              "'batch_x' and 'batch_y'")
-    if x.size(1) != y.size(1) or x.device != y.device:
+    if x.size(1) != y.size(1):
         raise ValueError(f"Both sets of points need the same number of "
-                         f"coordinates and the same device (got {x.size(1)} "
-                         f"on '{x.device}' and {y.size(1)} on '{y.device}')")
+                         f"coordinates (got {x.size(1)} and {y.size(1)})")
     if cosine:
         x = on_unit_sphere(x)
-        y = x if queries is None else on_unit_sphere(y)
+        y = x if is_same else on_unit_sphere(y)
     elif x.dtype != y.dtype:
         x, y = x.double(), y.double()
 
@@ -63,7 +79,7 @@ def search_neighbors(points: Tensor, queries: Tensor | None,
     if asked.order is not None:
         out[0] = asked.order[out[0]]
         out = out[:, out[0].argsort(stable=True)].contiguous()
-    return out, is_cut
+    return to_device(out, device), is_cut
 
 
 def _squared(radius: float | None, dtype: torch.dtype) -> float:

@@ -90,7 +90,8 @@ def _pieces(t: Tensor, degree: int) -> list[Tensor]:
 
 
 def _check_finite(pseudo: Tensor) -> None:
-    if is_eager(pseudo) and not bool(pseudo.isfinite().all()):
+    # On a device the look would make the host wait, and the result is NaN.
+    if is_eager(pseudo) and pseudo.is_cpu and not pseudo.isfinite().all():
         raise ValueError("'edge_attr' holds NaN or infinity, but a spline "
                          "needs pseudo-coordinates in [0, 1]. Look for a "
                          "division by zero where they are made")
@@ -146,7 +147,7 @@ def spline_weighting(x: Tensor, weight: Tensor, basis: Tensor,
                          f"one of its index (got shapes {x.size()}, "
                          f"{basis.size()} and {index.size()})")
     columns = 1  # The kernels let a row's first matrix name all of them.
-    if is_eager(index):
+    if is_eager(index) and index.is_cpu:
         check_range(index, weight.size(0))
         cells = index.new_zeros(weight.size(0), index.size(1))
         cells[index[:, 0]] = index

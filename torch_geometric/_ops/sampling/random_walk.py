@@ -11,6 +11,7 @@ from torch_geometric._ops.sampling.csc_graph import (
     on_host,
 )
 from torch_geometric._ops.sampling.rng import draw_key
+from torch_geometric._ops.transfer import to_device, to_host
 
 MAX_BIAS = 1e100  # The odds of two moves must not round to zero.
 
@@ -34,8 +35,8 @@ class Walk(Operation):
         odds = [1 / min(p, MAX_BIAS), 1.0, 1 / min(q, MAX_BIAS)]
         odds = [x / max(odds) for x in odds]
 
-        ptr, index, nodes = on_host(ptr), on_host(index), on_host(
-            starts).long()
+        ptr, index, nodes = map(on_host, to_host(ptr, index, starts))
+        nodes = nodes.long()
         check_nodes(nodes, len(ptr) - 1, 'the starts of the walks')
         try:
             out = run_kernel('walk', ptr, ptr=ptr, index=index, starts=nodes,
@@ -44,7 +45,7 @@ class Walk(Operation):
             # A walk checks what it reads. Only a message is worth them all.
             CSCGraph(ptr, index, len(ptr) - 1)
             raise
-        return out.to(starts.device, starts.dtype)
+        return to_device(out.to(starts.dtype), starts.device)
 
 
 _WALK = Walk().registered

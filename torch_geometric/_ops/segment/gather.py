@@ -6,6 +6,7 @@ from torch import Tensor
 
 from torch_geometric._lookup import KERNELS, gather
 from torch_geometric._ops.dispatch import heuristics
+from torch_geometric._ops.segment.padding import keep_rows
 from torch_geometric._ops.segment.reduce import gather_rows, sum_rows
 from torch_geometric._ops.segment.rows import from_rows, select_rows, to_rows
 from torch_geometric._ops.segment.scatter import on_used_groups, sum_in_blocks
@@ -57,6 +58,8 @@ def _take(src: Tensor, key: Tensor) -> Tensor | None:
         return None
     is_special = _needs_own_backward(src)
     if is_special and key.dtype == torch.bool and key.shape == src.shape[:1]:
+        if not src.is_cpu:  # No two share a row, so backward needs no CSR.
+            return keep_rows(src, key.to(src.device))
         key = key.nonzero().view(-1)
     # On the CPU this is faster, and its backward repeats on several threads.
     if ((is_special or src.is_cpu) and src.dim() > 0
@@ -78,6 +81,9 @@ class _Gather(torch.autograd.Function):
                 is_ordered: bool) -> Tensor:
         ctx.save_for_backward(index)
         ctx.dim, ctx.size, ctx.is_ordered = dim, src.size(dim), is_ordered
+        ctx.csr = None
+        if is_ordered and not index.is_cpu:  # Backward then need not wait.
+            ctx.csr = ScatterIndex(index, ctx.size).csr
         if dim == 0:
             return select_rows(src, index)
         return src.index_select(dim, index)
@@ -86,7 +92,7 @@ class _Gather(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None, None]:
         def add_up(index: Tensor, size: int) -> Tensor:
             if ctx.is_ordered:
-                sums = sum_rows(ScatterIndex(index, size),
+                sums = sum_rows(ScatterIndex(index, size, csr=ctx.csr),
                                 to_rows(grad, ctx.dim))
             elif heuristics.is_too_large_to_widen(grad):
                 sums = sum_in_blocks(grad, ctx.dim, index, size)

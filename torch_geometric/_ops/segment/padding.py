@@ -6,8 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from torch_geometric._ops.segment.rows import as_matrix
 from torch_geometric._ops.sparse.cache import CSR_CACHE
 from torch_geometric._ops.sparse.csr import CSR, Injection
+from torch_geometric._ops.transfer import to_device
 from torch_geometric._torch import is_eager, standalone
 
 _IDENTITY = {'sum': 0.0, 'prod': 1.0, 'amax': -math.inf, 'amin': math.inf}
@@ -19,16 +21,18 @@ _SPARE_ON_GPU = 2**19
 
 class SizeBuckets:
     r"""Pads the sets in :obj:`x` only to the largest of about their size. This
-    reads the sizes, so it is for eager calls.
+    reads the index on the host, once, so it is for eager calls.
 
     Args:
         x: A row for each element.
         index: The set of each element.
-        size: The number of sets.
+        size: The number of sets, if it is known.
         max_elements: Where a set is cut off.
     """
-    def __init__(self, x: Tensor, index: Tensor, size: int,
+    def __init__(self, x: Tensor, index: Tensor, size: int | None,
                  max_elements: int | None) -> None:
+        index = index.cpu()
+        size = int(index.max()) + 1 if size is None else int(size)
         csr = CSR_CACHE.get(index, size)
         count = csr.count
         if max_elements is not None:
@@ -38,7 +42,15 @@ class SizeBuckets:
         runs = [(((count >= low) & (count <= high)).nonzero().view(-1), high)
                 for low, high in _size_ranges(count, spare)]
         self._x = x
-        self._shapes, self._pad, self._unsort = csr.pad(runs)
+        self._shapes, pad, unsort = csr.pad(runs)
+        self._sizes = [sets * width for sets, width in self._shapes]
+        self._is_full = [
+            int(slots.max()) < len(x)
+            for slots in pad.source.split(self._sizes)
+        ]
+        self._pad, self._unsort = (Injection(*(to_device(rows, x.device)
+                                               for rows in move))
+                                   for move in (pad, unsort))
 
     def __len__(self) -> int:
         return len(self._shapes)
@@ -47,12 +59,11 @@ class SizeBuckets:
         r"""Yields :obj:`[sets, width, channels]` padded with zeros, and the
         mask of the real elements, which is :obj:`None` if nothing is padded.
         """
-        sizes = [sets * width for sets, width in self._shapes]
-        masks = (self._pad.source < self._x.size(0)).split(sizes)
-        slots = _move_any(self._x, self._pad).split(sizes)
-        for rows, mask, shape in zip(slots, masks, self._shapes, strict=True):
-            mask = mask.view(shape)
-            yield rows.view(*shape, -1), None if mask.all() else mask
+        masks = (self._pad.source < self._x.size(0)).split(self._sizes)
+        slots = _move_any(self._x, self._pad).split(self._sizes)
+        for rows, mask, shape, is_full in zip(slots, masks, self._shapes,
+                                              self._is_full, strict=True):
+            yield rows.view(*shape, -1), None if is_full else mask.view(shape)
 
     def by_set(self, outs: list[Tensor]) -> tuple[Tensor, Tensor]:
         r"""Joins the buckets' rows for their sets, with zeros for the empty
@@ -86,6 +97,13 @@ def reduce_buckets(rows: Tensor, csr: CSR, reduce: str) -> Tensor:
         for bucket, shape in zip(buckets, shapes, strict=True)
     ]
     return _MoveRows.apply(torch.cat(outs), unsort, empty)
+
+
+def keep_rows(rows: Tensor, mask: Tensor) -> Tensor:
+    r"""Returns :obj:`rows[mask]`. Its backward only moves rows back."""
+    kept = mask.nonzero().view(-1)
+    places = (mask.cumsum(0) - 1).masked_fill_(~mask, len(kept))
+    return _move_any(rows, Injection(kept, places))
 
 
 def _size_ranges(count: Tensor, spare: int) -> Iterator[tuple[int, int]]:
@@ -122,5 +140,5 @@ def _move(rows: Tensor, move: Injection, fill: float) -> Tensor:
 
 
 def _move_any(rows: Tensor, move: Injection) -> Tensor:
-    out = _MoveRows.apply(rows.flatten(1), move, 0.0)
-    return standalone(out.view(-1, *rows.shape[1:]))
+    out = _MoveRows.apply(as_matrix(rows, 0), move, 0.0)
+    return standalone(out.view(len(out), *rows.shape[1:]))

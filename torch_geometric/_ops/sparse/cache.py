@@ -2,17 +2,27 @@ r"""The one cache of CSRs, shared by all layers and by backward."""
 import os
 import threading
 import weakref
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import torch
 import xxhash
 from torch import Tensor
 
-from torch_geometric._ops.sparse.csr import CSR
+from torch_geometric._ops.sparse.csr import CSR, check_ends
+from torch_geometric._ops.sparse.fingerprint import fingerprint
+from torch_geometric._ops.sparse.layer_call import LayerCall, current_call
 from torch_geometric._torch import as_array, in_memory
 
 _CSRS_OF_A_GRAPH = 3  # Its sources, its targets, and its types or edge rows.
 _MAX_PINNED = 2 * _CSRS_OF_A_GRAPH  # One graph to train on, and one to test.
+_MAX_UNUSED_BYTES_ON_DEVICES = 2**25
+
+
+class _Pinned(NamedTuple):
+    csr: CSR
+    users: set[weakref.ref]  # The memory of indices, and calls of layers.
 
 
 class CSRCache:
@@ -20,6 +30,10 @@ class CSRCache:
 
     Identity would not do: layers build a new index at each call, and an edit
     through NumPy leaves no trace on the tensor.
+
+    A CSR that is on a device, or too large for the cache, is pinned for as
+    long as a graph uses it. Few others stay on a device, since the allocator
+    cannot ask for their memory.
 
     Args:
         limits: Pairs of a number of CSRs and a number of bytes. The cache
@@ -36,36 +50,79 @@ class CSRCache:
     def reset(self) -> None:
         # A new lock, since a forked child may inherit one that is held.
         self._lock = threading.Lock()
-        self._kept: dict[tuple, CSR] = {}  # The least recently used first.
+        # In each, the least recently used comes first.
+        self._kept: dict[tuple, CSR] = {}
+        self._kept_on_devices: dict[tuple, CSR] = {}
+        self._pinned: dict[tuple, _Pinned] = {}
         self._bytes = 0
-        self._pinned: dict[tuple, CSR] = {}
+
+    def clear(self) -> None:
+        with self._lock:
+            for entries in (self._kept, self._kept_on_devices, self._pinned):
+                entries.clear()
+            self._bytes = 0
 
     def __len__(self) -> int:
         return len(self._kept)
 
     def get(self, index: Tensor, size: int) -> CSR:
-        r"""The last CSRs of graphs that are too large for the cache stay
-        while their index lives.
-        """
-        key = _key(index, size)
-        csr = self._kept.get(key) or self._pinned.get(key)
-        if csr is None or not (index.is_cpu or csr.index.equal(index)):
-            csr = CSR(index, size)
+        index = in_memory(index)
+        if not index.is_cpu:
+            return self._get_on_device(index, size)
+        values = np.ascontiguousarray(as_array(index))
+        key = (index.dtype, size, xxhash.xxh3_128_digest(values.data))
+        csr = self._find(key, self._kept) or CSR(index, size)
         if self._fits(2, 2 * csr.max_bytes):  # Or it would evict its pair.
             self._keep(key, csr)
         if not self._fits(1, _CSRS_OF_A_GRAPH * csr.max_bytes):
-            self._pin(key, csr, index)
+            self._pin(key, csr, index, current_call())
         return csr
 
-    def _pin(self, key: tuple, csr: CSR, index: Tensor) -> None:
-        # With no lock, since a finalizer may run at any time.
-        if self._pinned.pop(key, None) is None:
-            owner = in_memory(index)
-            weakref.finalize(owner.untyped_storage(), self._pinned.pop, key,
-                             None)
-        self._pinned[key] = csr
-        for oldest in list(self._pinned)[:-_MAX_PINNED]:
-            self._pinned.pop(oldest, None)
+    def _get_on_device(self, index: Tensor, size: int) -> CSR:
+        call, device = current_call(), index.device
+        ends, digest = fingerprint(index, call)
+        check_ends(ends, size)
+        stream = torch.cuda.current_stream(device) if index.is_cuda else None
+        key = (device, stream, index.dtype, len(index), size, digest)
+        kept = self._kept_on_devices
+        csr = self._find(key, kept) or CSR(index, size, is_checked=True)
+        if 2 * csr.max_bytes <= _MAX_UNUSED_BYTES_ON_DEVICES:
+            with self._lock:
+                kept.pop(key, None)
+                kept[key] = csr
+                while (not self._fits(len(kept), total := _bytes(
+                        kept.values()))
+                       or total > _MAX_UNUSED_BYTES_ON_DEVICES) and kept:
+                    del kept[next(iter(kept))]
+        self._pin(key, csr, index, call)
+        return csr
+
+    def _find(self, key: tuple, kept: dict[tuple, CSR]) -> CSR | None:
+        pinned = self._pinned.get(key)
+        return kept.get(key) if pinned is None else pinned.csr
+
+    def _pin(self, key: tuple, csr: CSR, index: Tensor,
+             call: LayerCall | None) -> None:
+        # With no lock, since a user may die at any time.
+        pinned = self._pinned
+
+        def release(user: weakref.ref) -> None:
+            if (entry := pinned.get(key)) is not None:
+                entry.users.discard(user)
+                if not entry.users:
+                    pinned.pop(key, None)
+
+        entry = pinned.get(key) or _Pinned(csr, set())
+        for user in (index.untyped_storage(), call):
+            if user is not None:
+                entry.users.add(weakref.ref(user, release))
+        is_new = pinned.pop(key, None) is None
+        pinned[key] = entry
+        while is_new and len(entries := pinned.copy()) > _MAX_PINNED:
+            total = _bytes(entry.csr for entry in entries.values())
+            if not index.is_cpu and self._fits(len(entries), total):
+                break
+            pinned.pop(next(iter(entries)), None)
 
     def _keep(self, key: tuple, csr: CSR) -> None:
         with self._lock:
@@ -82,19 +139,12 @@ class CSRCache:
                    for max_entries, max_bytes in self.limits)
 
 
-def _key(index: Tensor, size: int) -> tuple:
-    r"""On the CPU it holds a 128-bit digest, which is a third of the cost of a
-    comparison. Elsewhere it holds samples, and the rest is compared.
-    """
-    key = (index.device, index.dtype, index.numel(), size)
-    if index.is_cpu:
-        values = np.ascontiguousarray(as_array(index))
-        return (*key, xxhash.xxh3_128_digest(values.data))
-    stream = torch.cuda.current_stream(index.device) if index.is_cuda else None
-    return (*key, stream, *index[::index.numel() // 32 + 1].tolist())
+def _bytes(entries: Iterable[CSR]) -> int:
+    return sum(csr.max_bytes for csr in entries)
 
 
 CSR_CACHE = CSRCache()
+empty_cache = CSR_CACHE.clear
 
 if hasattr(os, 'register_at_fork'):
     os.register_at_fork(after_in_child=CSR_CACHE.reset)

@@ -2,7 +2,7 @@ r"""The CSR form of an index: all that deterministic kernels need of it."""
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -68,9 +68,11 @@ class CSR:
     The range is checked at once. The rest is worked out on first use, so
     inference never sorts for backward.
     """
-    def __init__(self, index: Tensor, size: int) -> None:
+    def __init__(self, index: Tensor, size: int,
+                 is_checked: bool = False) -> None:
         index = in_memory(index)
-        check_range(index, size)  # A row pointer would drop a bad index.
+        if not is_checked:  # A row pointer would drop a bad index.
+            check_range(index, size)
         fits = max(index.numel(), size + 1) < 2**31
         self._dtype = torch.int32 if fits else torch.int64
         with _for_training():  # The caller may edit theirs.
@@ -80,9 +82,10 @@ class CSR:
         self.serial = next(_SERIALS)
         self._neighbors = (-1, self.index)
         self._coalesced: tuple[int, CoalescedCSR] | None = None
+        self._block_starts: dict[int, list[int]] = {}
         self._derived: dict[tuple, Any] = {}
 
-    @property
+    @functools.cached_property
     def max_bytes(self) -> int:
         r"""The most memory that it can come to hold."""
         entries, groups = self.index.numel(), self.size + 1
@@ -135,6 +138,12 @@ class CSR:
     @_lazy
     def _pieces(self) -> tuple[Tensor, ...]:
         return cut_runs(self.ptr, self.index.numel())
+
+    def block_starts(self, step: int) -> list[int]:
+        r"""Returns the group of every so many elements of :attr:`order`."""
+        if step not in self._block_starts:
+            self._block_starts[step] = self.index[self.order[::step]].tolist()
+        return self._block_starts[step]
 
     def neighbors(self, other: 'CSR') -> Tensor:
         r"""Returns the index of :obj:`other`, in this CSR's order."""
@@ -210,7 +219,11 @@ class CSR:
 
 
 def check_range(index: Tensor, size: int) -> None:
-    for end in _ends(index) if index.numel() > 0 else ():
+    check_ends(_ends(index) if index.numel() > 0 else (), size)
+
+
+def check_ends(ends: Iterable[int], size: int) -> None:
+    for end in ends:
         if not 0 <= end < size:
             raise IndexOutOfRange(
                 f"index {end} is out of bounds for an output of size "

@@ -17,12 +17,13 @@ class ScatterIndex:
         sort_from: With fewer elements, operations build no CSR. A compiled
             graph serves many sizes, so it leaves that choice to each call.
         is_compiled: Whether operations go through the registry.
+        csr: The CSR of this index, if it is at hand.
     """
     def __init__(self, index: Tensor, size: int, sort_from: int = 0,
-                 is_compiled: bool = False) -> None:
+                 is_compiled: bool = False, csr: CSR | None = None) -> None:
         self.index, self.size = unwrap(index), size
         self.sort_from, self.is_compiled = sort_from, is_compiled
-        self._csr: CSR | None = None
+        self._csr = csr
 
     @property
     def csr(self) -> CSR:
@@ -34,6 +35,11 @@ class ScatterIndex:
     @property
     def has_csr(self) -> bool:
         return self._csr is not None
+
+    @property
+    def csr_for_backward(self) -> CSR | None:
+        r"""On a device, finding it again would make the host wait."""
+        return None if self.index.is_cpu else self._csr
 
     @property
     def owns_index(self) -> bool:

@@ -224,7 +224,7 @@ def _is_amount(key: str, value: Any) -> bool:
 def reduce_rows(rows: Any, group: Tensor, dim: int, size: int,
                 reduce: str) -> Any:
     if isinstance(rows, np.ndarray):
-        return reduce_rows(torch.tensor(rows), group, dim, size,
+        return reduce_rows(torch.tensor(rows, device='cpu'), group, dim, size,
                            reduce).numpy()
     return scatter(rows, group.to(rows.device), dim, size, reduce)
 

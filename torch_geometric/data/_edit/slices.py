@@ -25,6 +25,7 @@ from torch_geometric.data._edit.schema import (
     knows_num_nodes,
     plain,
 )
+from torch_geometric.data._placement import device_of
 from torch_geometric.utils import is_sparse
 
 # Without this, a loop over the graphs would regroup the batch for each.
@@ -241,8 +242,12 @@ def graph_by_graph(batch: Any, function: Callable[[Any], Any]) -> Any:
     out = batch_class.from_data_list(graphs, followed)
     results = {store._key: store for store in out.stores}
     for store in whole.stores:
+        result = results[store._key]
+        for key in set(result) - set(store):  # Numbers have no device.
+            if isinstance(result[key], Tensor):
+                result[key] = result[key].to(device_of(store))
         for key, value in store.items():
             if not (key in collated(store, '_slice_dict')
                     or is_bookkeeping(store, key)):
-                results[store._key].setdefault(key, value)
+                result.setdefault(key, value)
     return out

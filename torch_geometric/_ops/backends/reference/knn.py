@@ -10,12 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torch_geometric._ops.geometry.batch import widest_float
+from torch_geometric._ops.geometry.batch import TREE_MAX_DIM, widest_float
+from torch_geometric._ops.transfer import to_device
 
-Pairs = tuple[Tensor, Tensor]  # Queries, and their candidates in rising order.
+Pairs = tuple[Tensor, Tensor]  # Queries, and the candidates of each, rising.
 
-TREE_FROM, TREE_MAX_DIM = 512, 12
-MERGED_PAIRS = 2**16  # Small clouds share a block, of which most is masked.
+TREE_FROM = 512
+MERGED_PAIRS = 2**16  # On the CPU, small clouds share a block up to this size.
+_AXES_AT_ONCE = 8
 
 
 class _Search(NamedTuple):
@@ -26,7 +28,7 @@ class _Search(NamedTuple):
 
     @property
     def pairs_per_block(self) -> int:
-        return 2**21 if self.points.is_cpu else 2**25
+        return 2**21 if self.points.is_cpu else 2**26
 
 
 def find_neighbors(points: Tensor, queries: Tensor, clouds: np.ndarray,
@@ -39,14 +41,16 @@ def find_neighbors(points: Tensor, queries: Tensor, clouds: np.ndarray,
     # One more than the limit shows whether it cuts.
     search = _Search(points.to(wide), queries.to(wide),
                      max(limit + skips_itself + is_bounded, 1), reach)
-    point_axes = search.points.t().contiguous()
-    query_axes = search.queries.t().contiguous()
+    point_axes = search.points.t().contiguous().split(_AXES_AT_ONCE)
+    query_axes = search.queries.t().contiguous().split(_AXES_AT_ONCE)
 
-    found, is_cut = [points.new_empty(2, 0, dtype=torch.long)], False
+    found = [points.new_empty(2, 0, dtype=torch.long)]
+    cuts = [points.new_zeros((), dtype=torch.bool)]
     for query, point in _candidates(search, clouds):
         distance = search.points.new_zeros(len(query))
         for x, y in zip(point_axes, query_axes, strict=True):
-            distance += (x[point] - y[query]).square_()
+            for square in x[:, point].sub_(y[:, query]).square_():
+                distance += square
         order = distance.argsort(stable=True)
         order = order[query[order].argsort(stable=True)]
         is_near = distance <= torch.finfo(wide).max
@@ -54,71 +58,83 @@ def find_neighbors(points: Tensor, queries: Tensor, clouds: np.ndarray,
             is_near = distance < reach
         if skips_itself:
             is_near &= query != point
-        order = order[is_near[order]]
 
-        query, point = query[order], point[order]
-        rank = torch.arange(len(query), device=query.device)
-        is_kept = rank - torch.searchsorted(query, query) < limit
-        is_cut = is_cut or (is_bounded and not bool(is_kept.all()))
-        found.append(torch.stack([query[is_kept], point[is_kept]]))
-    return torch.cat(found, dim=1), is_cut
+        query, point, is_near = query[order], point[order], is_near[order]
+        before = is_near.cumsum(0) - is_near.long()
+        is_within = before - before[torch.searchsorted(query, query)] < limit
+        cuts.append((is_near & ~is_within).any())
+        found.append(torch.stack([query, point])[:, is_near & is_within])
+    out = torch.cat(found, dim=1)
+    if len(found) > 2:  # Blocks go by the size of the clouds.
+        out = out[:, out[0].argsort(stable=True)]
+    return out, is_bounded and bool(torch.stack(cuts).any())
 
 
 def _candidates(search: _Search, clouds: np.ndarray) -> Iterator[Pairs]:
-    budget = MERGED_PAIRS if search.points.is_cpu else search.pairs_per_block
-    ranges, first = clouds.tolist(), 0
-    while first < len(ranges):
-        begin, end, query_begin, query_end = ranges[first]
-        last = first + 1
-        if (search.points.is_cpu and search.points.size(1) <= TREE_MAX_DIM
-                and min(end - begin, query_end - query_begin) >= TREE_FROM):
-            yield from _by_tree(search, *ranges[first])
-        else:
-            while last < len(ranges) and ((ranges[last][1] - begin) *
-                                          (ranges[last][3] - query_begin)
-                                          <= budget):
-                last += 1
-            yield from _by_products(search, clouds[first:last])
-        first = last
+    sizes = clouds[:, 1::2] - clouds[:, ::2]
+    budget = search.pairs_per_block
+    if search.points.is_cpu:
+        budget = MERGED_PAIRS
+        if search.points.size(1) <= TREE_MAX_DIM:
+            is_large = sizes.min(axis=1) >= TREE_FROM
+            for cloud in clouds[is_large].tolist():
+                yield from _by_tree(search, *cloud)
+            clouds, sizes = clouds[~is_large], sizes[~is_large]
+
+    # A block takes clouds of about one size, and pads them to its largest.
+    order = np.argsort(-sizes[:, 0], kind='stable')
+    clouds, sizes, dim = clouds[order], sizes[order], search.points.size(1)
+    while len(clouds) > 0:
+        some = sizes[:budget // (sizes[0, 0] * dim) + 1]
+        queries = np.maximum.accumulate(some[:, 1])
+        room = (some[0, 0] * queries + (some[0, 0] + queries) * dim)
+        room *= np.arange(1, len(some) + 1)
+        count = max(int((room <= budget).sum()), 1)
+        yield from _by_products(search, clouds[:count])
+        clouds, sizes = clouds[count:], sizes[count:]
+
+
+def _padded(ranges: np.ndarray, device: torch.device) -> tuple[Tensor, Tensor]:
+    r"""Returns a row of places for each range, and which are its padding. That
+    repeats the last place.
+    """
+    begin, end = to_device(ranges.T.copy(), device).unsqueeze(2)
+    width = int((ranges[:, 1] - ranges[:, 0]).max())
+    places = begin + torch.arange(width, device=device)
+    return places.minimum(end - 1), places >= end
 
 
 def _by_products(search: _Search, clouds: np.ndarray) -> Iterator[Pairs]:
-    begin, end = int(clouds[0, 0]), int(clouds[-1, 1])
-    query_begin, query_end = int(clouds[0, 2]), int(clouds[-1, 3])
-    center = search.points[begin:end].mean(dim=0)
-    x = search.points[begin:end] - center
+    points, is_no_point = _padded(clouds[:, :2], search.points.device)
+    queries, is_no_query = _padded(clouds[:, 2:], search.points.device)
+    x = search.points[points]
+    center = x.mean(dim=1, keepdim=True)
+    x -= center
     limits = torch.finfo(x.dtype)
-    rounding = 8 * (x.size(1) + 4) * limits.eps
-    x_norm = x.square().sum(dim=1)
+    rounding = 8 * (x.size(2) + 4) * limits.eps
+    x_norm = x.square().sum(dim=2).unsqueeze(1)
+    x_low = (x_norm * (1 - rounding)).masked_fill(is_no_point.unsqueeze(1),
+                                                  torch.inf)
 
-    step = max(search.pairs_per_block // len(x), 1)
-    for start in range(query_begin, query_end, step):
-        stop = min(start + step, query_end)
-        y = search.queries[start:stop] - center
-        y_norm = y.square().sum(dim=1, keepdim=True)
+    step = max(search.pairs_per_block // points.numel(), 1)
+    for some, is_padding in zip(queries.split(step, dim=1),
+                                is_no_query.split(step, dim=1), strict=True):
+        y = search.queries[some] - center
+        y_norm = y.square().sum(dim=2, keepdim=True)
         with torch.autocast(x.device.type, enabled=False):
             # The query's own norm is the same along a row, and is left out.
-            low = torch.addmm(x_norm * (1 - rounding), y, x.t(), alpha=-2)
-        if len(clouds) > 1:
-            mine = _cloud_of(clouds[:, 2:], start, stop, -1, x.device)
-            theirs = _cloud_of(clouds[:, :2], begin, end, -2, x.device)
-            low.masked_fill_(mine.unsqueeze(1) != theirs, torch.inf)
+            low = torch.baddbmm(x_low, y, x.mT, alpha=-2)
 
-        nearest, which = low.topk(min(search.wanted, len(x)), largest=False,
+        nearest, which = low.topk(min(search.wanted, x.size(1)), largest=False,
                                   sorted=False)
-        bound = (nearest + 2 * rounding * x_norm[which]).amax(1, keepdim=True)
+        nearest += 2 * rounding * x_norm.expand_as(low).gather(2, which)
+        bound = nearest.amax(2, keepdim=True)
         bound = bound.minimum(min(search.reach, limits.max) - y_norm)
         bound += rounding * (2 * y_norm + bound.abs()) + limits.tiny
-        query, point = (low <= bound.clamp(max=limits.max)).nonzero().t()
-        yield query + start, point + begin
-
-
-def _cloud_of(ranges: np.ndarray, begin: int, end: int, none: int,
-              device: torch.device) -> Tensor:
-    places = np.arange(begin, end)
-    cloud = np.searchsorted(ranges[:, 0], places, side='right') - 1
-    return torch.tensor(np.where(places < ranges[cloud, 1], cloud, none),
-                        device=device)
+        bound.clamp_(max=limits.max).masked_fill_(is_padding.unsqueeze(2),
+                                                  -torch.inf)
+        cloud, query, point = (low <= bound).nonzero().t()
+        yield some[cloud, query], points[cloud, point]
 
 
 def _by_tree(search: _Search, begin: int, end: int, query_begin: int,

@@ -130,7 +130,7 @@ def _sorted_blocks(terms: _Terms, grad: Tensor, csr: CSR,
     """
     blocks = _Blocks(terms, csr)
     grad = blocks.pick(grad)
-    firsts = csr.index[csr.order[::blocks.step]].tolist()
+    firsts = csr.block_starts(blocks.step)
     lasts = [*firsts[1:], csr.size - 1]  # Or a group beyond, which is empty.
     members = torch.arange(blocks.step, dtype=csr.ptr.dtype,
                            device=grad.device)

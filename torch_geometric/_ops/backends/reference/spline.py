@@ -1,11 +1,19 @@
 r"""The products of a spline, as one matrix product for each cell of its grid.
 
 The edges in a cell use the same matrices, and the first of them names it.
+A GPU takes all cells at once, in :mod:`spline_tiles`.
 """
 from collections.abc import Iterator
 
 import torch
 from torch import Tensor
+
+from torch_geometric._ops.backends.reference.spline_tiles import Tiles
+from torch_geometric._ops.dispatch import devices
+
+
+def _pays_to_tile(x: Tensor) -> bool:
+    return not x.is_cpu and x.numel() > 0 and devices.has_embedding_bag(x)
 
 
 def _cells(index: Tensor, x: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
@@ -27,6 +35,8 @@ def _expanded(x: Tensor, basis: Tensor, edges: Tensor) -> Tensor:
 
 def spline_rows(x: Tensor, weight: Tensor, basis: Tensor,
                 index: Tensor) -> Tensor:
+    if _pays_to_tile(x):
+        return Tiles(index, len(weight)).rows(x, weight, basis)
     out, weight = x.new_empty(len(x), weight.size(2)), weight.contiguous()
     for edges, matrices in _cells(index, x):
         stacked = weight.index_select(0, matrices).flatten(0, 1)
@@ -36,6 +46,8 @@ def spline_rows(x: Tensor, weight: Tensor, basis: Tensor,
 
 def spline_weights(x: Tensor, y: Tensor, basis: Tensor, index: Tensor,
                    size: int) -> Tensor:
+    if _pays_to_tile(x):
+        return Tiles(index, size).weights(x, y, basis)
     out = x.new_zeros(size, x.size(1), y.size(1))
     for edges, matrices in _cells(index, x):
         product = _expanded(x, basis, edges).t() @ y.index_select(0, edges)
@@ -50,6 +62,8 @@ def spline_weights(x: Tensor, y: Tensor, basis: Tensor, index: Tensor,
 
 def spline_basis(x: Tensor, weight: Tensor, y: Tensor,
                  index: Tensor) -> Tensor:
+    if _pays_to_tile(x):
+        return Tiles(index, len(weight)).basis(x, weight, y)
     out = x.new_empty(index.shape)
     for edges, matrices in _cells(index, x):
         stacked = weight.index_select(0, matrices).flatten(0, 1)

@@ -10,6 +10,10 @@
 #include <new>
 #include <vector>
 
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
+
 #ifdef _WIN32
 #define PYG_EXPORT extern "C" __declspec(dllexport)
 #else
@@ -59,6 +63,10 @@ inline void prefetch([[maybe_unused]] const void* address) {
   __builtin_prefetch(address);
   // GCC drops the call of a function in which it sees no effect.
   __asm__ __volatile__("");
+#elif defined(_M_X64)
+  _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);
+#elif defined(_M_ARM64)
+  __prefetch(address);
 #endif
 }
 

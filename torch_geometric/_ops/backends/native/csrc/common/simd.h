@@ -7,12 +7,15 @@
 #include <type_traits>
 
 #include "abi.h"
+#include "vector.h"
 
 #ifdef _MSC_VER
 #include <intrin.h>
+#elif defined(__x86_64__)
+#include <cpuid.h>
 #endif
 
-#ifdef __GNUC__
+#ifdef PYG_GNU_EXTENSIONS
 #define PYG_FLATTEN __attribute__((flatten, noinline))
 #define PYG_UNROLL _Pragma("GCC unroll 8")
 #define PYG_LANES _Pragma("omp simd")
@@ -40,7 +43,7 @@ struct Compiled {
   }
 };
 
-#if defined(__GNUC__) && defined(__x86_64__)
+#if defined(PYG_GNU_EXTENSIONS) && defined(__x86_64__)
 #define PYG_HAS_AVX
 template <>
 struct Compiled<32> {
@@ -69,17 +72,53 @@ void on_width(Work& work) {
   Compiled<kBytes>::call(body);
 }
 
+#if defined(__x86_64__) || defined(_M_X64)
+constexpr int kMostBytes = PYG_MAX_VECTOR_BITS / 8;
+
+// The widest registers that both the processor and the system support.
+inline int find_vector_bytes() {
+  auto cpuid = [](int leaf, int word) -> unsigned {
+    int words[4];
+#ifdef _MSC_VER
+    __cpuidex(words, leaf, 0);
+#else
+    __cpuid_count(leaf, 0, words[0], words[1], words[2], words[3]);
+#endif
+    return words[word];
+  };
+  constexpr unsigned kFmaAndXsave = 1 << 12 | 1 << 27;
+  constexpr unsigned kAvx2 = 1 << 5, kAvx512 = 1 << 16;
+  constexpr unsigned kSavesAvx = 0x06, kSavesAvx512 = 0xe6;
+  if (cpuid(0, 0) < 7 || (~cpuid(1, 2) & kFmaAndXsave)) return 16;
+#if defined(_MSC_VER) && !defined(__clang__)
+  auto saved = static_cast<unsigned>(_xgetbv(0));
+#else
+  unsigned saved;
+  __asm__ __volatile__("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+#endif
+  if (!(cpuid(7, 1) & kAvx2) || (~saved & kSavesAvx)) return 16;
+  return !(cpuid(7, 1) & kAvx512) || (~saved & kSavesAvx512) ? 32 : 64;
+}
+#else
+constexpr int kMostBytes = 16;
+
+inline int find_vector_bytes() { return 16; }
+#endif
+
+inline int vector_bytes() {
+  static const int bytes = find_vector_bytes();
+  return bytes;
+}
+
 // Calls `work` with the widest `Width` of the processor, up to so many bytes.
-template <int kMostBytes, class Work>
+template <int kBytes, class Work>
 void on_vectors(Work work) {
 #ifdef PYG_HAS_AVX
-  if constexpr (kMostBytes >= 64 && PYG_MAX_VECTOR_BITS >= 512) {
-    if (__builtin_cpu_supports("avx512f")) return on_width<64>(work);
+  if constexpr (kBytes >= 64 && kMostBytes >= 64) {
+    if (vector_bytes() >= 64) return on_width<64>(work);
   }
-  if constexpr (kMostBytes >= 32 && PYG_MAX_VECTOR_BITS >= 256) {
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-      return on_width<32>(work);
-    }
+  if constexpr (kBytes >= 32 && kMostBytes >= 32) {
+    if (vector_bytes() >= 32) return on_width<32>(work);
   }
 #endif
   on_width<16>(work);
@@ -87,7 +126,7 @@ void on_vectors(Work work) {
 
 // Its last bit depends on whether the processor multiplies and adds at once.
 template <class T, int kBytes>
-T add_square(T sum, T value, Width<kBytes>) {
+PYG_INLINE T add_square(T sum, T value, Width<kBytes>) {
 #ifndef __aarch64__
   if constexpr (kBytes < 32) return sum + value * value;
 #endif
@@ -104,38 +143,24 @@ inline int lowest_bit(unsigned mask) {
 #endif
 }
 
-template <class T, int kBytes>
-struct VectorOf {
-#ifdef __GNUC__
-  typedef T Type __attribute__((vector_size(kBytes)));
-  typedef T Unaligned __attribute__((vector_size(kBytes), aligned(sizeof(T))));
-#else
-  using Type = T;
-  using Unaligned = T;
-#endif
-};
-
 // Some columns of any row: as many as a `V` holds.
 template <class T, class V>
 struct Columns {
-  using Stored = typename VectorOf<T, sizeof(V)>::Unaligned;
-
   int64_t first;
 
   V operator()(const T* row) const {
     if constexpr (std::is_same_v<T, V>) {
       return row[first];
     } else {
-      return *reinterpret_cast<const Stored*>(row + first);
+      return VectorOf<T, sizeof(V)>::load(row + first);
     }
   }
 
-  // After a `memcpy`, the compiler would read each pointer and size again.
   void set(T* row, V values) const {
     if constexpr (std::is_same_v<T, V>) {
       row[first] = values;
     } else {
-      *reinterpret_cast<Stored*>(row + first) = values;
+      VectorOf<T, sizeof(V)>::store(row + first, values);
     }
   }
 
@@ -226,18 +251,17 @@ struct Lanes {
     if constexpr (std::is_same_v<X, T>) {
       return std::exp(x);
     } else if constexpr (std::is_same_v<T, double>) {
-      for (int64_t lane = 0; lane < kCount; ++lane) x[lane] = std::exp(x[lane]);
-      return x;
+      return X{std::exp(x[0]), std::exp(x[1])};
     } else {
       // As 2^n e^r. Adding this constant leaves n + 127 in the lowest bits.
-      using Bits = typename VectorOf<std::uint32_t, kBytes>::Type;
       constexpr float kRounder = 12582912.0f + 127.0f;
       X rounded = x * 1.44269504f + kRounder, n = rounded - kRounder;
       X r = x - n * 0.693145752f - n * 1.42860677e-6f, square = r * r;
       X low = (0.5f + r * (1 / 6.0f)) + square * (1 / 24.0f + r * (1 / 120.0f));
       X high = 1 / 720.0f + r * (1 / 5040.0f);
       X series = 1.0f + (r + square * (low + square * square * high));
-      return x < -87.0f ? X{} : series * (X)((Bits)rounded << 23);
+      return where(x < -87.0f, X{},
+                   series * VectorOf<T, kBytes>::as_exponent(rounded));
     }
   }
 
@@ -248,7 +272,7 @@ struct Lanes {
   }
 
  private:
-  static constexpr bool kHasQuads = std::is_same_v<T, float> && kCount >= 4;
+  static constexpr bool kHasQuads = std::is_same_v<T, float>;
   using Quad = typename VectorOf<T, 16>::Type;
 
   static Quad to_quad(V v) {
@@ -263,10 +287,8 @@ struct Lanes {
     if constexpr (kHasQuads) {
       Quad q = to_quad(v);
       return (q[0] + q[2]) + (q[1] + q[3]);
-    } else if constexpr (kCount == 2) {
-      return v[0] + v[1];
     } else {
-      return v;
+      return v[0] + v[1];
     }
   }
 
@@ -281,8 +303,12 @@ struct Lanes {
 // so AVX-512 has no form of its own. Few train in float64, which has just one.
 template <class T, class Work>
 void on_lanes(Work work) {
-  on_vectors<std::is_same_v<T, float> ? 32 : 16>(
-      [&](auto width) { work(Lanes<T, decltype(width)::value>()); });
+  auto body = [&](auto width) { work(Lanes<T, decltype(width)::value>()); };
+  // The width sets the order of a sum, so all compilers choose it alike.
+  if constexpr (std::is_same_v<T, float> && kMostBytes >= 32) {
+    if (vector_bytes() >= 32) return on_width<32>(body);
+  }
+  on_width<16>(body);
 }
 
 }  // namespace pyg

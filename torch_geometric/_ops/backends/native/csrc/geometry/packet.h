@@ -93,7 +93,7 @@ class Packet {
   T widened(T distance) const { return distance * slack_ + tiny_; }
 
   template <class Bytes>
-  void visit_all(Bytes bytes) {
+  PYG_INLINE void visit_all(Bytes bytes) {
     int64_t stack[128], depth = 0;
     if (!tree_->nodes.empty()) stack[depth++] = 0;
     while (depth > 0) {
@@ -118,7 +118,7 @@ class Packet {
     }
   }
 
-  unsigned within(const ByLane& distance) const {
+  PYG_INLINE unsigned within(const ByLane& distance) const {
     static constexpr unsigned kBits[kLanes] = {
         1,   2,   4,    8,    16,   32,   64,    128,
         256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
@@ -131,7 +131,7 @@ class Packet {
   }
 
   template <class Bytes>
-  bool reaches_box(int64_t node, Bytes bytes) const {
+  PYG_INLINE bool reaches_box(int64_t node, Bytes bytes) const {
     const T *lows = tree_->low(node), *highs = tree_->high(node);
     ByLane sum{};
     for (int64_t d = 0; d < dim_; ++d) {
@@ -147,7 +147,7 @@ class Packet {
   }
 
   template <class Bytes>
-  void visit_leaf(Range range, Bytes bytes) {
+  PYG_INLINE void visit_leaf(Range range, Bytes bytes) {
     for (int64_t first = range.begin; first < range.end; first += kAtOnce) {
       auto point = [&](int i) {
         return tree_->point(std::min(first + i, range.end - 1));
@@ -184,7 +184,7 @@ class Packet {
   static T lower(T a, T b) { return a < b ? a : b; }
   static T higher(T a, T b) { return a > b ? a : b; }
 
-  void meet(int64_t position, ByLane& distance) {
+  PYG_INLINE void meet(int64_t position, ByLane& distance) {
     met_.push_back(distance);
     met_positions_.push_back(position);
     if (wanted_ > kMaxInOrder) {

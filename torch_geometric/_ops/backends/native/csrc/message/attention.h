@@ -76,7 +76,7 @@ struct Attention {
           term.template added_to<L>(key[row[k].node], row[k].slot, room);
       L::sum_by_head(out + k * heads, heads, channels, [&](auto at) {
         auto z = at(other) + at(own);
-        return (z > 0 ? z : z * slope) * at(weights);
+        return where(z > 0, z, z * slope) * at(weights);
       });
     }
   }

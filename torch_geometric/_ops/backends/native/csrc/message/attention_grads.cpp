@@ -148,7 +148,8 @@ class Backward {
     const T* att = a.att[0];
     auto sloped = [own, slope = a.factor](auto at, int64_t first, T grad,
                                           auto other) {
-      return other + at(own + first) > 0 ? at.all(grad) : at.all(grad * slope);
+      return where(other + at(own + first) > 0, at.all(grad),
+                   at.all(grad * slope));
     };
     NeighborSum<L, decltype(sloped)>::into(sums, others, row, ds, heads, {},
                                            sloped);
@@ -171,7 +172,7 @@ class Backward {
         T above = *ds++, below = above * a.factor;
         L::each(channels, [=](auto at) {
           auto z = at(other + c) + at(own + c);
-          auto share = z > 0 ? at.all(above) : at.all(below);
+          auto share = where(z > 0, at.all(above), at.all(below));
           at.add(att_grad + c, share * z);
           at.set(z_grad + c, share * at(att + c));
           at.add(sums + c, at(z_grad + c));
@@ -266,7 +267,7 @@ class Backward {
         T above = *ds++, below = above * a.factor;
         L::each(channels, [=](auto at) {
           auto z = at(own + c) + at(other + c);
-          at.add(sums + c, z > 0 ? at.all(above) : at.all(below));
+          at.add(sums + c, where(z > 0, at.all(above), at.all(below)));
         });
       }
     }

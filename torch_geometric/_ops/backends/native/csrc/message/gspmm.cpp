@@ -91,8 +91,9 @@ struct Messages {
     }
     row = term.template added_to<L>(row, slot, room);
     if (!is_rectified) return row;
-    L::each(width,
-            [=](auto at) { at.set(room, at(row) < 0 ? at.all(0) : at(row)); });
+    L::each(width, [=](auto at) {
+      at.set(room, where(at(row) < 0, at.all(0), at(row)));
+    });
     return room;
   }
 
@@ -121,18 +122,18 @@ struct Messages {
       each_kind(summary, [&](int64_t kind, int64_t, T* a, T*, T*) {
         if (kind == kMax) {  // A NaN wins, as in PyTorch.
           L::each(width, [=](auto at) {
-            auto larger = at(m) > at(a) ? at(m) : at(a);
-            at.set(a, at(m) != at(m) ? at(m) : larger);
+            auto larger = where(at(m) > at(a), at(m), at(a));
+            at.set(a, where(at(m) == at(m), larger, at(m)));
           });
         } else if (kind == kMin) {
           L::each(width, [=](auto at) {
-            auto smaller = at(m) < at(a) ? at(m) : at(a);
-            at.set(a, at(m) != at(m) ? at(m) : smaller);
+            auto smaller = where(at(m) < at(a), at(m), at(a));
+            at.set(a, where(at(m) == at(m), smaller, at(m)));
           });
         } else if (kind >= kSoftmax) {
           L::each(width, [=](auto at) {
             auto score = at(m) * at(t);
-            at.set(a, score > at(a) ? score : at(a));
+            at.set(a, where(score > at(a), score, at(a)));
           });
         } else {
           L::each(width, [=](auto at) { at.add(a, at(m)); });
@@ -148,7 +149,7 @@ struct Messages {
       each_kind(summary, [&](int64_t kind, int64_t, T* a, T* b, T* c) {
         if (kind == kMax || kind == kMin) {
           L::each(width, [=](auto at) {
-            at.add(b, at(m) == at(a) ? at.all(1) : at.all(0));
+            at.add(b, where(at(m) == at(a), at.all(1), at.all(0)));
           });
         } else if (kind == kVar) {
           L::each(width, [=](auto at) {
@@ -173,7 +174,7 @@ struct Messages {
   template <class L>
   void divide(T* out, const T* row, const T* by) const {
     L::each(width, [=](auto at) {
-      at.set(out, at(row) / (at(by) == 0 ? at.all(1) : at(by)));
+      at.set(out, at(row) / where(at(by) == 0, at.all(1), at(by)));
     });
   }
 };
@@ -255,7 +256,7 @@ void message_grad(T* out, const Messages<T>& messages, const T* m, T* summary,
       L::each(width, [=](auto at) { at.add(out, at(a)); });
     } else if (kind <= kMin) {
       L::each(width, [=](auto at) {
-        at.add(out, at(m) == at(a) ? at(b) : at.all(0));
+        at.add(out, where(at(m) == at(a), at(b), at.all(0)));
       });
     } else if (kind == kVar) {
       L::each(width, [=](auto at) { at.add(out, (at(m) - at(a)) * at(b)); });
@@ -273,7 +274,7 @@ void message_grad(T* out, const Messages<T>& messages, const T* m, T* summary,
   });
   if (!messages.is_rectified) return;
   L::each(width,
-          [=](auto at) { at.set(out, at(m) <= 0 ? at.all(0) : at(out)); });
+          [=](auto at) { at.set(out, where(at(m) <= 0, at.all(0), at(out))); });
 }
 
 template <class T>

@@ -13,7 +13,9 @@ void softmax_in_place(T* scores, int64_t edges, int64_t heads) {
 
   each_head<T>(heads, [=](auto at) {
     auto peak = at.all(std::numeric_limits<T>::lowest());
-    for (T* s = scores; s < end; s += heads) peak = at(s) > peak ? at(s) : peak;
+    for (T* s = scores; s < end; s += heads) {
+      peak = where(at(s) > peak, at(s), peak);
+    }
     for (T* s = scores; s < end; s += heads) at.set(s, at(s) - peak);
   });
   typename L::At{size}.set(scores, L::At::all(0));
@@ -24,7 +26,7 @@ void softmax_in_place(T* scores, int64_t edges, int64_t heads) {
   each_head<T>(heads, [=](auto at) {
     auto total = at.all(0);
     for (T* s = scores; s < end; s += heads) total += at(s);
-    total = total == 0 ? at.all(1) : total;
+    total = where(total == 0, at.all(1), total);
     for (T* s = scores; s < end; s += heads) at.set(s, at(s) / total);
   });
 }
@@ -49,7 +51,7 @@ void softmax_backward_in_place(T* grad, const T* weights, int64_t edges,
 template <class L, class T>
 void times_slopes(T* values, const T* z, T slope, int64_t size) {
   L::each(size, [=](auto at) {
-    at.set(values, at(values) * (at(z) > 0 ? at.all(1) : at.all(slope)));
+    at.set(values, at(values) * where(at(z) > 0, at.all(1), at.all(slope)));
   });
 }
 

@@ -153,7 +153,7 @@ class Summation {
       }
       PYG_UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        if (is_mean_ && end - begin > 1) sums[v] /= T(end - begin);
+        if (is_mean_ && end - begin > 1) sums[v] = sums[v] / T(end - begin);
         typename L::At{v * L::kCount}.set(out[node] + first, sums[v]);
       }
     }

@@ -1,0 +1,186 @@
+"""The samples of the contracts and of the extensions, on the simulated GPU."""
+import contextlib
+import dataclasses
+import json
+import os
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import layer_counts
+import pytest
+import torch
+from simulation import CUDA, cuda_autocast, simulated_cuda
+
+from pyg_stable.checks.layer import checks as layer_checks
+from pyg_stable.checks.transform import checks as transform_checks
+from pyg_stable.checks.transform.graphs import SHAPES
+from torch_geometric.nn import MessagePassing
+
+TESTS = Path(__file__).parents[1]
+sys.path += [str(TESTS / 'data_contract'), str(TESTS / 'extensions')]
+
+import extension_calls  # noqa: E402
+import method_samples  # noqa: E402
+import transform_samples  # noqa: E402
+import utility_samples  # noqa: E402
+
+LAYERS = layer_counts.SAMPLES
+TRANSFORMS = transform_samples.SAMPLES | method_samples.SAMPLES
+# These cases test the arithmetic, which is the CPU's here.
+ARITHMETIC = 'hub', '70,000 nodes', 'near 300', 'zero rows'
+
+pytestmark = [
+    pytest.mark.filterwarnings('ignore::UserWarning'),
+    pytest.mark.skipif(torch.cuda.is_available(), reason='there is a GPU'),
+]
+with_each_default = pytest.mark.parametrize('default', ['cpu', 'cuda'])
+
+
+def default_device(name):
+    return contextlib.nullcontext() if name == 'cpu' else CUDA
+
+
+@pytest.mark.parametrize('name', LAYERS)
+def test_layer_contract(name, pytestconfig):
+    """Without `--builds`, the layers take turns at the cases of each check."""
+    step = 1 if pytestconfig.getoption('builds') else 4
+    subject = dataclasses.replace(LAYERS[name], device=CUDA)
+    with cuda_autocast(), simulated_cuda():
+        runs = [
+            run for check, cases in layer_checks.CHECKS.items()
+            if check not in subject.exempt for case, run in cases(subject)
+            if not (case in ARITHMETIC or f'{check}/{case}' in subject.exempt)
+        ]
+        for run in runs[zlib.crc32(name.encode()) % step::step]:
+            run()
+
+
+@pytest.mark.parametrize('name', LAYERS)
+def test_layer_on_the_default_device(name):
+    subject = dataclasses.replace(LAYERS[name], device=CUDA)
+    with simulated_cuda():
+        graphs = subject.graphs.ordinary()
+        with CUDA, layer_checks.deterministic():
+            results = layer_checks.step(subject, subject.build(), graphs)
+        assert all(x.is_cuda for x in results.values())
+
+
+@with_each_default
+@pytest.mark.parametrize('name', TRANSFORMS)
+def test_data_contract(name, default):
+    def on_device(graph):
+        with simulated_cuda(TESTS / 'data_contract'), default_device(default):
+            out = subject.transform(graph.clone().to(CUDA))
+            results = out if isinstance(out, tuple | list) else [out]
+            for result in results:
+                assert name == 'ToDevice' or not [
+                    key for store in result.stores
+                    for key, value in store.items()
+                    if isinstance(value, torch.Tensor) and value.is_cpu
+                ]  # yapf: disable
+            return [result.cpu() for result in results]
+
+    subject = TRANSFORMS[name]
+    moved = dataclasses.replace(subject, transform=on_device)
+    vars(moved)['is_random'] = subject.is_random
+    shapes = SHAPES if default == 'cpu' else ['ordinary']
+    for check, run in transform_checks.CHECKS.items():
+        for case in shapes if check == 'in step' else ['ordinary']:
+            if (transform_checks.applies(subject, check)
+                    and subject.exempt.keys().isdisjoint(
+                        [case, f'{check}/{case}'])):
+                run(moved, SHAPES[case])
+
+
+@with_each_default
+@pytest.mark.parametrize('name', utility_samples.SAMPLES)
+def test_utility_contract(name, default):
+    edges = [[0, 2, 2, 0, 1, 3, 4, 0], [2, 0, 2, 2, 3, 4, 1, 5]]
+    with simulated_cuda(TESTS), default_device(default):
+        found, right = utility_samples.SAMPLES[name](utility_samples.Graph(
+            7, torch.tensor(edges), torch.arange(1.0, 9),
+            torch.tensor([0, 1, 0, 1, 1, 0, 2])))
+        assert found == right
+
+
+def assert_same(found, wanted):
+    if isinstance(wanted, list):
+        for pair in zip(found, wanted, strict=True):
+            assert_same(*pair)
+    elif isinstance(wanted, str):
+        assert found == wanted
+    else:
+        torch.testing.assert_close(found, wanted, check_device=False)
+
+
+@with_each_default
+def test_built_in_extensions(default):
+    if not hasattr(extension_calls.torch_sparse, 'is_built_in'):
+        pytest.skip('the real ones are in use')
+    for name in extension_calls.CALLS:
+        if any(word in name for word in ('cpu', 'cuda', 'device', 'numpy')):
+            continue
+        wanted = extension_calls.run(name)
+        with simulated_cuda(TESTS), default_device(default):
+            try:
+                assert_same(extension_calls.run(name), wanted)
+            except Exception as error:
+                raise AssertionError(name) from error
+
+
+@pytest.fixture(scope='module')
+def stock_and_fork():
+    stock = subprocess.check_output([sys.executable, layer_counts.__file__],
+                                    env=os.environ | {'PYG_STABLE': '0'})
+    return json.loads(stock), layer_counts.measure_all()
+
+
+def compared(results, measure):
+    stock, fork = results
+    pairs = {
+        name: (stock[name][measure], fork[name][measure])
+        for name in fork if measure in stock.get(name, ())
+    }
+    assert len(pairs) > 0.8 * len(fork)
+    return pairs.items()
+
+
+@pytest.mark.needs_stock
+@pytest.mark.parametrize('given', ['float32', 'float16'])
+def test_autocast_gives_the_dtype_of_stock(stock_and_fork, given):
+    assert not {
+        name: (stock, fork)
+        for name, (stock, fork) in compared(stock_and_fork,
+                                            f'dtype_from_{given}')
+        if stock != fork
+    }  # yapf: disable
+
+
+@pytest.mark.needs_stock
+def test_no_layer_synchronises_more_than_on_stock(stock_and_fork):
+    assert not {
+        name: fork
+        for name, (stock, fork) in compared(stock_and_fork, 'synchronisations')
+        if len(fork) > len(stock)
+    }  # yapf: disable
+
+
+# Each adds up by more than one index, and pays for each.
+SEVERAL_INDICES = {
+    'DirGNNConv', 'FastRGCNConv', 'FiLMConv', 'HANConv', 'HypergraphConv',
+    'MFConv', 'RGATConv', 'RGCNConv'
+}
+
+
+@pytest.mark.needs_stock
+def test_the_flag_costs_one_synchronisation(stock_and_fork):
+    assert not {
+        name: fork
+        for name, (stock, fork) in compared(stock_and_fork,
+                                            'synchronisations_under_flag')
+        if len(fork) > len(stock) + 1
+        and isinstance(LAYERS[name].make(), MessagePassing)
+        and name.split()[0] not in SEVERAL_INDICES
+    }  # yapf: disable

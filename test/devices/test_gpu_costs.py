@@ -1,0 +1,233 @@
+"""Launches, synchronisations, sorts and memory on the simulated device."""
+import copy
+
+import pytest
+import torch
+
+import pyg_stable
+from torch_geometric import _ops, backend, nn
+from torch_geometric._ops.backends.reference import knn
+from torch_geometric._ops.sparse import cache, fingerprint
+from torch_geometric.data import Data
+from torch_geometric.transforms import RandomJitter
+from torch_geometric.utils import add_self_loops
+
+
+def clouds(sizes, dim):
+    batch = torch.repeat_interleave(torch.tensor(sizes))
+    return torch.rand(len(batch), dim), batch
+
+
+SEARCHES = {
+    'fps': lambda x, batch: nn.fps(x, batch, 0.5, random_start=False),
+    'knn': lambda x, batch: nn.knn_graph(x, 4, batch),
+    'cosine': lambda x, batch: nn.knn(x, x[::3], 2, batch, batch[::3], True),
+    'radius': lambda x, batch: nn.radius_graph(x, x.size(1)**0.5 / 3, batch,
+                                               max_num_neighbors=300),
+}  # yapf: disable
+
+
+@pytest.mark.parametrize('dim', [3, 20])
+@pytest.mark.parametrize('name', SEARCHES)
+def test_launches_do_not_grow_with_the_points(cuda, monkeypatch, name, dim):
+    monkeypatch.setattr(backend, 'use_extensions', False)
+    costs = []
+    for sizes in [5, 9], [60, 1, 0, 200, 33] * 4:
+        x, batch = clouds(sizes, dim)
+        given = x.cuda(), batch.cuda()
+        with cuda.counting() as counts:
+            out = SEARCHES[name](*given)
+        assert out.is_cuda and out.cpu().equal(SEARCHES[name](x, batch))
+        costs.append((len(counts.launches), len(counts.synchronisations)))
+    assert costs[0] == costs[1]
+    assert dim > 3 or costs[0][1] == 1
+
+
+@pytest.mark.parametrize('pairs', [2**26, 2**11])
+def test_no_distance_joins_two_clouds(cuda, monkeypatch, pairs):
+    def product(bias, queries, points, **options):
+        # Each cloud lies within a unit cube, and far from the others.
+        assert float(torch.cdist(queries, points.mT).max()) < 5
+        calls.append(len(points))
+        return baddbmm(bias, queries, points, **options)
+
+    calls, baddbmm = [], torch.baddbmm
+    monkeypatch.setattr(torch, 'baddbmm', product)
+    monkeypatch.setattr(knn._Search, 'pairs_per_block', pairs)
+    x, batch = clouds([7, 70, 12, 5, 30], 16)
+    x += 100 * batch.view(-1, 1)
+    out = _ops.find_neighbors(x.cuda(), None, batch.cuda(), None, 3).cpu()
+    nearest = (x.double() - x.double().unsqueeze(1)).norm(dim=2).argsort()
+    assert out[1].view(-1, 3).equal(nearest[:, :3])
+    assert calls == [5] if pairs == 2**26 else len(calls) > 3
+
+
+def test_walks_wait_once(cuda):
+    ptr, col = torch.arange(0, 61, 3), torch.randint(20, (60, ))
+    given = [x.cuda() for x in (ptr, col, torch.arange(20))]
+    with cuda.counting() as counts:
+        walks = _ops.random_walk(*given, 30)
+    assert len(counts.launches) == len(counts.synchronisations) == 1
+    walks = walks.cpu()
+    assert (col.view(20, 3)[walks[:, :-1]] == walks[:, 1:, None]).any(2).all()
+
+
+@pytest.mark.parametrize('is_open', [True, False])
+def test_splines_cost_the_same_for_any_grid(cuda, monkeypatch, is_open):
+    def step(layer, x, edge_index, pseudo):
+        inputs = [x.requires_grad_(), pseudo.requires_grad_(), layer.weight]
+        out = layer(x, edge_index, pseudo)
+        return out, *torch.autograd.grad(out.sin().sum(), inputs)
+
+    monkeypatch.setattr(backend, 'use_extensions', False)
+    launches = set()
+    for cells, edges in (2, 7), (9, 5), (5, 400):
+        layer = nn.SplineConv(3, 4, 2, cells, is_open).double()
+        given = (torch.randn(9, 3).double(), torch.randint(9, (2, edges)),
+                 torch.rand(edges, 2).double()**3)  # yapf: disable
+        moved = [copy.deepcopy(layer).to('cuda'), *(x.cuda() for x in given)]
+        with cuda.counting() as counts:
+            found = step(*moved)
+        torch.testing.assert_close([x.cpu() for x in found],
+                                   list(step(layer, *given)))
+        assert counts.synchronisations == []
+        launches.add(len(counts.launches))
+    assert len(launches) == 1
+
+
+def train(layer, x, edge_index):
+    layer(x, edge_index).sum().backward()
+
+
+def graph(edges=300):
+    return (torch.randn(40, 16, device='cuda', requires_grad=True),
+            torch.randint(40, (2, edges), device='cuda'))
+
+
+class LoopsInModel(nn.SAGEConv):
+    def forward(self, x, edge_index):
+        return super().forward(x, add_self_loops(edge_index)[0])
+
+
+@pytest.fixture
+def any_graph_is_large(monkeypatch):
+    monkeypatch.setattr(cache.CSR_CACHE, 'limits', ((16, 1), ))
+    monkeypatch.setattr(cache, '_MAX_UNUSED_BYTES_ON_DEVICES', 1)
+    monkeypatch.setattr(backend, 'use_fused_message_passing', True)
+
+
+@pytest.mark.parametrize('device', ['cuda', 'cpu'])
+@pytest.mark.parametrize(
+    'kind', [nn.SAGEConv, nn.GCNConv, nn.GATConv, nn.GATv2Conv, LoopsInModel])
+def test_a_graph_of_any_size_is_sorted_once(cuda, any_graph_is_large,
+                                            monkeypatch, kind, device):
+    def sort(csr, index):
+        sorts.append(csr.size)
+        return argsort(csr, index)
+
+    sorts, argsort = [], cache.CSR._argsort
+    monkeypatch.setattr(cache.CSR, '_argsort', sort)
+    monkeypatch.setattr(backend, 'kernels', 'reference')
+    torch.use_deterministic_algorithms(True)
+    layers = [kind(16, 16).to(device) for _ in range(2)]
+    given = [x.detach().to(device) for x in graph()]
+    given[0].requires_grad_()
+    train(layers[0], *given)
+    assert sorts
+    sorts.clear()
+    for layer in layers * 4:
+        train(layer, *given)
+    assert sorts == []
+
+
+@pytest.mark.parametrize('kind', [nn.SAGEConv, nn.GCNConv])
+def test_sorts_go_with_their_graph(cuda, any_graph_is_large, kind):
+    layer = kind(16, 16).to('cuda')
+    train(layer, *graph())
+    before = cuda.allocated_bytes()
+    for _ in range(3):
+        given = graph(5000)
+        train(layer, *given)
+    assert cuda.allocated_bytes() > before + 2 * given[1].nbytes
+    del given
+    assert cuda.allocated_bytes() == before
+
+
+def test_one_call_frees_all_sorts(cuda, monkeypatch):
+    monkeypatch.setattr(backend, 'use_fused_message_passing', True)
+    layer, given = nn.GATConv(16, 16).to('cuda'), graph()
+    train(layer, *given)
+    pyg_stable.empty_cache()
+    before = cuda.allocated_bytes()
+    train(layer, *given)
+    train(layer, *graph())
+    assert cuda.allocated_bytes() > before
+    pyg_stable.empty_cache()
+    assert cuda.allocated_bytes() == before
+
+
+@pytest.mark.parametrize('is_transposed', [False, True])
+def test_a_known_graph_costs_one_synchronisation(cuda, is_transposed):
+    torch.use_deterministic_algorithms(True)
+    x, edge_index = graph()
+    if is_transposed:
+        edge_index = edge_index.t().contiguous().t()
+    for layer in (nn.SAGEConv(16, 16, ['max', 'mean']), nn.GENConv(16, 16),
+                  nn.TransformerConv(16, 16), nn.GatedGraphConv(16, 3)):
+        train(layer.to('cuda'), x, edge_index)
+        with cuda.counting() as counts:
+            train(layer, x, edge_index)
+        assert len(counts.synchronisations) == 1
+
+
+class EditsItsEdges(nn.SimpleConv):
+    def forward(self, x, edge_index):
+        super().forward(x.detach(), edge_index)
+        edge_index[0, 7] += 1
+        return super().forward(x, edge_index)
+
+
+def test_an_edit_is_seen(cuda):
+    torch.use_deterministic_algorithms(True)
+    x, edge_index = graph()
+    edge_index[0, 7] = 0
+    for layer in nn.SimpleConv(), nn.SimpleConv(), EditsItsEdges():
+        edge_index.data[0, 7] += 1  # PyTorch does not count this one.
+        out = layer(x, edge_index)
+        wanted = torch.zeros_like(x).index_add(0, edge_index[1],
+                                               x[edge_index[0]])
+        torch.testing.assert_close(out, wanted)
+    edge_index.data[1, 0] = 40
+    with pytest.raises(IndexError, match='index 40 is out of bounds'):
+        nn.SimpleConv()(x, edge_index)
+
+
+def test_each_entry_counts_in_a_fingerprint(cuda, monkeypatch):
+    monkeypatch.setattr(fingerprint, '_WIDTH', 4)  # Three pieces, in lines.
+    index = torch.arange(39, device='cuda')
+    variants = [index, *(index.roll(step) for step in range(1, 39))]
+    variants += [index + (index == place) * 2**30 for place in range(39)]
+    digests = {fingerprint.fingerprint(x, None).digest for x in variants}
+    assert len(digests) == len(variants)
+
+
+class Jittered(torch.utils.data.Dataset):
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, index):
+        return RandomJitter(1.0)(Data(pos=torch.zeros(2, 3, device='cuda')))
+
+
+@pytest.mark.parametrize('default', ['cpu', 'cuda'])
+def test_a_seeded_loader_seeds_the_device(cuda, default):
+    def epoch(seed):
+        loader = pyg_stable.SeededLoader(Jittered(), 2, True, seed=seed)
+        return torch.cat([batch.pos for batch in loader])
+
+    with torch.device(default):
+        first, state = epoch(0), torch.cuda.get_rng_state()
+        assert not epoch(1).equal(first)
+        assert torch.cuda.get_rng_state().equal(state)
+        torch.rand(1, device='cuda')
+        assert epoch(0).equal(first) and len(first.unique()) == first.numel()
