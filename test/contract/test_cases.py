@@ -14,6 +14,10 @@ CASES = sorted(path for kind in ('.', 'drop-in', 'data', 'tools', 'defaults',
                                  'fast-paths', 'extensions', 'storage',
                                  'devices')
                for path in (FOLDER / kind).glob('*.py'))
+CASES += sorted(path for start in ('cluster', 'dense', 'dynamic', '*networkx',
+                                   'imbalanced', 'link', 'neighbor', 'saint',
+                                   'sampler', 'smiles')
+                for path in (FOLDER / 'library').glob(f'{start}_*.py'))
 
 
 @pytest.mark.skipif(not CASES, reason='needs the inputs in ../shared/cases')
@@ -23,6 +27,8 @@ def test_case(path, request):
     source = path.read_text()
     if path.parent.name == 'drop-in' and 'torch_sparse' in source:
         pytest.importorskip('torch_sparse')
+    if 'needs rdkit' in source:
+        pytest.importorskip('rdkit')
     if '_lazy' in source:
         request.getfixturevalue('lazy_device')
     if path.name.startswith('cost_'):
@@ -32,4 +38,7 @@ def test_case(path, request):
             or 'os.environ[' in source or 'BitcoinOTC.' in source):
         subprocess.run([sys.executable, path], check=True)
     else:
-        runpy.run_path(str(path))
+        try:
+            runpy.run_path(str(path))
+        except SystemExit as stop:  # One may end early, at a fair error.
+            assert not stop.code

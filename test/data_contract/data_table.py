@@ -2,7 +2,9 @@
 import warnings
 from pathlib import Path
 
+import loader_samples
 import method_samples
+import metric_samples
 import transform_samples
 import utility_samples
 
@@ -33,8 +35,8 @@ def render():
         return 'yes' if applies(subject, check) else 'random'
 
     rows = [['operation', *CHECKS, 'graphs left out']]
-    for samples in (transform_samples.SAMPLES, method_samples.SAMPLES):
-        for name, subject in sorted(samples.items()):
+    for module in (transform_samples, method_samples, loader_samples):
+        for name, subject in sorted(module.SAMPLES.items()):
             cases = [f'{case} ({note(reason)})'
                      for case, reason in subject.exempt.items()
                      if case in SHAPES]  # yapf: disable
@@ -45,11 +47,12 @@ def render():
 
     excused = [[reason, quoted([name])]
                for name, reason in transform_samples.UNSAMPLED.items()]
-    for module in (method_samples, utility_samples):
+    for module in (method_samples, loader_samples, utility_samples,
+                   metric_samples):
         excused += [[reason, quoted(names.split())]
                     for reason, names in module.UNSAMPLED.items()]
     return '\n'.join([
-        '# What holds for which transform, method and utility', '',
+        '# What holds for which transform, loader, utility and metric', '',
         'Written by `make contract-table` from the suite of '
         '[the data contract](data-contract.md). "Random" means that the '
         'result is drawn at random, so that two cannot be compared.', '',
@@ -60,6 +63,9 @@ def render():
         'Each of these agrees with brute force, NetworkX or SciPy, for int32 '
         'and int64 and in any order, and leaves its input as it is: '
         f'{quoted(sorted(utility_samples.SAMPLES))}.', '',
+        '## Metrics', '',
+        'Each of these agrees with brute force, also with fillers, repeats '
+        f'and tied weights: {quoted(sorted(metric_samples.SAMPLES))}.', '',
         '## Without a sample', '', *table([['reason', 'names'], *excused]), ''
     ])  # yapf: disable
 

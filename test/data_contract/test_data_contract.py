@@ -1,8 +1,9 @@
-"""Holds each transform and each method of the data classes to the contract."""
+"""Holds each transform, loader and method of a graph to the contract."""
 import pytest
 from data_table import PAGE, render
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from loader_samples import SAMPLES as LOADERS
 from method_samples import SAMPLES as METHODS
 from method_samples import UNSAMPLED as OTHER_METHODS
 from transform_samples import SAMPLES as TRANSFORMS
@@ -13,7 +14,7 @@ from pyg_stable.checks.transform.checks import CHECKS, applies, run_check
 from pyg_stable.checks.transform.graphs import SHAPES, Shape
 from torch_geometric.data import Batch, Data, HeteroData, TemporalData
 
-SAMPLES = TRANSFORMS | METHODS
+SAMPLES = TRANSFORMS | METHODS | LOADERS
 
 pytestmark = pytest.mark.filterwarnings('ignore::UserWarning')
 

@@ -13,7 +13,8 @@ pytestmark = pytest.mark.filterwarnings('ignore::UserWarning')
 def test_each_public_utility_has_a_sample_or_a_reason():
     excused = ' '.join(UNSAMPLED.values()).split()
     assert sorted(torch_geometric.utils.__all__) == sorted(
-        [*SAMPLES, *excused])
+        [*{name.split(' ')[0]
+           for name in SAMPLES}, *excused])
 
 
 @st.composite

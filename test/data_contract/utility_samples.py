@@ -13,7 +13,7 @@ import scipy.sparse.csgraph
 import torch
 
 from torch_geometric import utils as U
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 
 SAMPLES = {}
 
@@ -310,6 +310,62 @@ def with_networkx(g):
                               g.tags[:0]))), (g.edges, g.size, g.edges))
 
 
+@sample('to_networkx (typed)')
+def typed_networkx(g):
+    data = HeteroData(a={'num_nodes': g.size}, b={'num_nodes': g.size})
+    for kind in [('a', 'to', 'b'), ('a', 'likes', 'b')]:
+        data[kind].update(dict(edge_index=g.index, tag=g.tags))
+    edges = U.to_networkx(data, edge_attrs=['tag']).edges(data=True)
+    return (sorted(
+        (own['type'], i, j - g.size, own['tag']) for i, j, own in edges),
+            sorted(
+                (kind, *edge) for kind in data.edge_types for edge in g.edges))
+
+
+@sample('to_networkit', 'from_networkit')
+def with_networkit(g):
+    pytest.importorskip('networkit')
+    index, tags = U.from_networkit(U.to_networkit(g.index, g.tags, g.size))
+    return triples(index, tags), g.edges
+
+
+@sample('to_trimesh', 'from_trimesh')
+def with_trimesh(g):
+    pytest.importorskip('trimesh')
+    pos = g.batch.float().view(-1, 1).repeat(1, 3)  # Some points coincide.
+    face = torch.cat([g.index, g.index[:1].flip(1)])
+    back = U.from_trimesh(U.to_trimesh(Data(pos=pos, face=face)))
+    return ((back.pos.tolist(), back.face.t().tolist()), (pos.tolist(),
+                                                          face.t().tolist()))
+
+
+@sample('to_rdmol', 'from_rdmol', 'to_smiles', 'from_smiles')
+def with_rdkit(g):
+    """A carbon skeleton, with each stereocenter and double bond chosen."""
+    chem = pytest.importorskip('rdkit.Chem')
+    from rdkit.Chem.EnumerateStereoisomers import EnumerateStereoisomers
+
+    mol = chem.RWMol()
+    for i in range(2 * g.size):  # The later half tells the carbons apart.
+        mol.AddAtom(chem.Atom(6 if i < g.size else [9, 17, 35][i % 3]))
+    for i in range(g.size):
+        mol.AddBond(i, g.size + i, chem.BondType.SINGLE)
+    used = Counter()
+    for (i, j), tag in zip(g.index.t().tolist(), g.tags.tolist(), strict=True):
+        order = 1 + (tag % 3 == 2)
+        if (i != j and not mol.GetBondBetweenAtoms(i, j)
+                and max(used[i], used[j]) + order < 4):
+            mol.AddBond(i, j, chem.BondType.values[order])
+            used.update({i: order, j: order})
+    chem.SanitizeMol(mol)
+    isomers = itertools.islice(EnumerateStereoisomers(mol.GetMol()), 3)
+    mols = [chem.MolFromSmiles(chem.MolToSmiles(x)) for x in isomers]
+    texts = [*map(chem.MolToSmiles, mols)]
+    return (([chem.MolToSmiles(U.to_rdmol(U.from_rdmol(x)))
+              for x in mols], [U.to_smiles(U.from_smiles(x)) for x in texts]),
+            (texts, [*map(chem.CanonSmiles, texts)]))
+
+
 @sample()
 def negative_sampling(g):
     return (triples(U.negative_sampling(g.index, g.size, g.size**2)),
@@ -358,9 +414,8 @@ UNSAMPLED = {
         barabasi_albert_graph erdos_renyi_graph grid
         stochastic_blockmodel_graph""",
     'it needs another package': """
-        from_cugraph from_dgl from_networkit from_rdmol from_smiles
-        from_trimesh geodesic_distance get_ppr to_cugraph to_dgl to_networkit
-        to_rdmol to_smiles to_trimesh tree_decomposition""",
+        from_cugraph from_dgl geodesic_distance get_ppr to_cugraph to_dgl
+        tree_decomposition""",
     'it needs a mesh whose faces have an area': 'get_mesh_laplacian',
     'it needs edges in the order of a sampler': 'trim_to_layer',
     'it is deprecated, and changes its input by design':

@@ -42,6 +42,11 @@ def sample(sampler: Any, seed: Any, seed_time: Any) -> tuple:
     fan_outs = by_type(
         sampler.num_neighbors.get_mapped_values(
             sampler.edge_types if is_typed else None))
+    if is_typed:  # Types whose names join to one string have one fan-out.
+        fan_outs = {
+            name: fan_outs['__'.join(kind)]
+            for kind, name in sampler.to_rel_type.items()
+        }
     is_induced = sampler.subgraph_type == SubgraphType.induced
 
     out = sample_neighbors(

@@ -38,7 +38,8 @@ class Links:
         graph, name = graph_of(sampler), None
         is_backward = sampler.sample_direction == 'backward'
         if graph.edge_types != [None]:
-            name = '__'.join(reverse_edge_type(kind) if is_backward else kind)
+            name = sampler.to_rel_type.get(
+                reverse_edge_type(kind) if is_backward else tuple(kind))
         if name not in graph.edge_types:
             return torch.arange(0, device='cpu')
 
