@@ -4,7 +4,7 @@ CONDA ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 
 # SETUP= picks a pinned environment: oldest, stock or newest. Without it, .venv
 # gets the PyTorch that a plain install gives, on which stock may not import.
-ifneq ($(filter bench gpu-check compat compat-examples check-upstream,$(MAKECMDGOALS)),)
+ifneq ($(filter bench bench-large gpu-check compat compat-examples check-upstream,$(MAKECMDGOALS)),)
 ifeq ($(VENV)$(TORCH),)
 SETUP ?= stock
 endif
@@ -22,7 +22,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 READY := $(VENV)/.ready
 
-.PHONY: help environment install demo bench gpu-check test test-quick test-oldest contract-table lint work core save check \
+.PHONY: help environment install demo bench bench-large gpu-check test test-quick test-oldest contract-table lint work core save check \
 	diff export-patch check-upstream compat compat-examples rebase release docs
 
 help: ## List these commands
@@ -33,6 +33,9 @@ demo: install ## Show each fault on stock and on the fork (DATA=DIR: real sets)
 
 bench: install ## Measure stock, the fork and peers (DATA=, DGL=, PEERS=, ARGS=)
 	@$(BIN)/python -m benchmark $(if $(DATA),--data $(call quote,$(DATA))) $(if $(DGL),--dgl $(call quote,$(DGL))) $(if $(PEERS),--peers $(call quote,$(PEERS))) $(ARGS)
+
+bench-large: install ## Measure a graph of 100 million edges on disk (PEERS=)
+	@$(BIN)/python -m benchmark.large_graph $(if $(PEERS),--peers $(call quote,$(PEERS))) $(ARGS)
 
 gpu-check: ## Test and measure on a GPU, and write a report (DATA=, UPSTREAM=)
 	@nvidia-smi -L 2>/dev/null | grep -q GPU || { echo 'gpu-check: this machine has no NVIDIA GPU.' >&2; exit 1; }

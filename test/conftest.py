@@ -40,6 +40,7 @@ SLOW_TESTS = [
     (r'test_cases.*\[(nan_|run_|repeat_)', 'stock'),
     (r'maintainer/|test_bytecode_versions', 'oldest'),
     (r'storage/test_interruptions', 'oldest'),
+    (r'storage/test_whole_job.*killed', 'newest'),
     (r'native/test_sanitizers', 'stock'),
     (r'dropin/test_(against_stock|generated_calls|tampering)', 'stock'),
     (r'dropin/test_scaling_out', 'newest'),

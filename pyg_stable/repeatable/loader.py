@@ -15,6 +15,7 @@ from torch_geometric.data import Data, HeteroData
 from torch_geometric.data._collate.gather import stored_graphs
 from torch_geometric.loader import DataLoader
 from torch_geometric.loader._gathering import Batches
+from torch_geometric.loader._resuming import Progress
 
 # The epoch, the index, and how often the pass has drawn that index.
 Key = tuple[int, int, int]
@@ -74,24 +75,34 @@ class SeededLoader(DataLoader):
         self._requests.take()
         self.epoch = int(epoch)
 
-    def __iter__(self) -> Any:
+    def _own_state(self) -> list[dict[str, Any]]:
+        return [dict(epoch=self.epoch)]
+
+    def _set_own_state(self, states: list[dict[str, Any]]) -> None:
+        self.set_epoch(states[0]['epoch'])
+
+    def _begin(self, progress: Progress) -> Any:
         if (requested := self._requests.take()) is None:
             self._requests.advance(self.epoch)
         else:
             self.epoch = requested
+        progress.start['own'] = self._own_state()
         keys = self._order.keys(self.epoch)
+        keys = keys[progress.count * (self.batch_size or 1):]
         self.epoch += 1
 
         if not self.persistent_workers:
-            return DataLoader.__iter__(self._for_one_pass(keys))
+            return _iterate(self._for_one_pass(keys))
         if (running := self._running()) is not None and running.left > 0:
-            return DataLoader.__iter__(self._for_one_pass(keys))
+            return _iterate(self._for_one_pass(keys))
         if self._with_workers is None:
             self._with_workers = self._for_one_pass([])
         self._with_workers.sampler[:] = keys
-        running = _Pass(DataLoader.__iter__(self._with_workers))
+        running = _Pass(_iterate(self._with_workers))
         self._running = weakref.ref(running)
         return running
+
+    _resume = _begin
 
     def _for_one_pass(self, keys: list[Any]) -> 'SeededLoader':
         """A copy with an order of its own, so that passes can overlap."""
@@ -106,6 +117,9 @@ class SeededLoader(DataLoader):
 
     def _batches(self) -> Batches:
         return _Batches(self.dataset, self.dataset.dataset, self.collate_fn)
+
+
+_iterate = torch.utils.data.DataLoader.__iter__
 
 
 def _set_unguarded(loader: Any, **values: Any) -> None:

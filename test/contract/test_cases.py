@@ -12,7 +12,8 @@ import pytest
 FOLDER = Path(__file__).parents[3] / 'shared' / 'cases'
 CASES = sorted(path for kind in ('.', 'drop-in', 'data', 'tools', 'defaults',
                                  'fast-paths', 'extensions', 'storage',
-                                 'devices')
+                                 'devices',
+                                 'large-graphs')
                for path in (FOLDER / kind).glob('*.py'))
 CASES += sorted(path for start in ('cluster', 'dense', 'dynamic', '*networkx',
                                    'imbalanced', 'link', 'neighbor', 'saint',

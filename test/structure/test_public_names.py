@@ -58,6 +58,7 @@ EXCUSED_NAMES = {
         'it is a base class, or names an entry of one': '''
             Dataset EdgeAttr FeatureStore GraphStore InMemoryDataset
             OnDiskDataset TensorAttr''',
+        'its batches are compared with those in memory': 'OnDiskGraph Table',
         'it handles files, and no graph': '''
             download_google_url download_url extract_bz2 extract_gz extract_tar
             extract_zip makedirs''',
@@ -66,6 +67,7 @@ EXCUSED_NAMES = {
         'it builds loaders that have samples':
         'LightningDataset LightningLinkData LightningNodeData',
     },
+    'nn': {'it is compared with the forward pass': 'layerwise_inference'},
     'nn.conv.fusion': {
         'it marks a message, and is no layer': 'as_spmm weighted_copy',
     },

@@ -45,6 +45,7 @@ _ON_DEMAND = {
     'first_extreme': 'segment.by_index',
     'match_neighbors': 'geometry.graclus',
     'ordered_times': 'sampling.csc_graph',
+    'running_mass': 'sampling.csc_graph',
     'random_walk': 'sampling.random_walk',
     'sample_farthest': 'geometry.fps',
     'sample_neighbors': 'sampling.neighbor',

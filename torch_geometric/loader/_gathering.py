@@ -9,9 +9,10 @@ from typing import Any
 from torch_geometric._torch import RedirectedLoader
 from torch_geometric.data import Data
 from torch_geometric.data._collate.gather import Gatherer, stored_graphs
+from torch_geometric.loader._resuming import ResumableLoader
 
 
-class GatheringLoader(RedirectedLoader):
+class GatheringLoader(ResumableLoader, RedirectedLoader):
     def _collates_graphs(self) -> bool:
         r"""Whether :obj:`collate_fn` is PyG's own."""
         raise NotImplementedError

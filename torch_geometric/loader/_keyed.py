@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader, RandomSampler
 
 from torch_geometric._seeding import private_draws, seeds_of
 from torch_geometric._torch import RedirectedLoader
+from torch_geometric.loader._resuming import Progress, ResumableLoader
 
 _ORDER, _BATCH, _WORKERS, _RANK = range(4)  # What a seed is for.
 
@@ -17,15 +18,15 @@ Task = tuple[list[int], Any]  # The seeds of a batch, and its indices.
 
 
 class _Pass:
-    def __init__(self, key: int) -> None:
-        self.key = key
+    def __init__(self, key: int, skipped: int = 0) -> None:
+        self.key, self.skipped = key, skipped
         self.tasks: Iterator[Task] | None = None
 
     def __reduce__(self) -> tuple:
         return _Pass, (self.key, )  # A spawned worker gets the loader.
 
 
-class KeyedLoader(RedirectedLoader):
+class KeyedLoader(ResumableLoader, RedirectedLoader):
     r"""Draws one key for each pass. The order and all draws of a batch follow
     from that key and the batch's number, for any number of workers.
 
@@ -38,11 +39,23 @@ class KeyedLoader(RedirectedLoader):
         r"""Whether it does. Runs with an extension keep their own draws."""
         return True
 
-    def __iter__(self) -> Any:
-        if self._is_keyed():
-            self._starting = _Pass(self._draw_key())
+    def _begin(self, progress: Progress) -> Iterator:
+        if not self._is_keyed():
+            return super()._begin(progress)
+        progress.start['key'] = self._draw_key()
+        return self._iterate(_Pass(progress.start['key']))
+
+    def _resume(self, progress: Progress) -> Iterator:
+        if not self._is_keyed() or 'key' not in progress.start:
+            return super()._resume(progress)
+        if self.generator is not None:
+            self._draw_key()  # The order may be drawn from it next.
+        return self._iterate(_Pass(progress.start['key'], progress.count))
+
+    def _iterate(self, this: _Pass) -> Iterator:
+        self._starting = this
         try:
-            return super().__iter__()
+            return super(ResumableLoader, self).__iter__()
         finally:
             self._starting = None
 
@@ -57,7 +70,7 @@ class KeyedLoader(RedirectedLoader):
     def _pass_tasks(self, indices: Iterable) -> Iterator[Task]:
         r"""An iterator with workers asks twice, and must draw once."""
         this = self._pass()
-        this.tasks = this.tasks or _start(indices, this.key)
+        this.tasks = this.tasks or _start(indices, this.key, this.skipped)
         return this.tasks
 
     def _stand_in(self) -> DataLoader | None:
@@ -101,11 +114,12 @@ class _KeyedIndices:
         return self.loader._pass_tasks(self.indices)
 
 
-def _start(indices: Iterable, key: int) -> Iterator[Task]:
+def _start(indices: Iterable, key: int, skipped: int) -> Iterator[Task]:
     r"""Workers ask ahead, so what a shuffle takes from a generator of the
     user's must not depend on how far the pass gets.
     """
     tasks = _with_seeds(indices, key, dist.get_rank() if in_group() else 0)
+    tasks = itertools.islice(tasks, skipped, None)
     sampler = getattr(indices, 'sampler', indices)
     if isinstance(sampler, RandomSampler) and sampler.generator is not None:
         return iter(list(tasks))

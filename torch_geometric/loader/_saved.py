@@ -4,16 +4,14 @@ from typing import Any
 
 import torch
 
-from torch_geometric import EdgeIndex
 from torch_geometric.data._store.fingerprint import digest, digest_array
 from torch_geometric.index import ptr2index
 from torch_geometric.io import fs
 
 
 def keyed_path(path: str, data: Any, *settings: Any) -> str:
-    edges = data.edge_index
-    edges = edges.as_tensor() if isinstance(edges, EdgeIndex) else edges
-    key = digest(digest_array(edges.long()), int(data.num_nodes), settings)
+    edges = digest_array(data.edge_index.long())
+    key = digest(edges, int(data.num_nodes), settings)
     stem, suffix = osp.splitext(path)
     return f'{stem}-{key[:10]}{suffix}'
 

@@ -49,15 +49,20 @@ class SamplerGraph:
             self.relations.append(
                 CSCGraph(ptrs[name], indices[name], self.num_nodes[source],
                          (source, target), f"'{name or 'edge_index'}'"))
-        self._add_times(sampler)
+        # A graph on disk brings what would take as much memory as its edges.
+        prepared = vars(sampler).pop('_prepared', {})
+        self.sorted_keys = prepared.get('sorted_keys', {})
+        self._add_times(sampler, prepared)
         for name, weight in by_type(getattr(sampler, 'edge_weight',
                                             None)).items():
-            self.relations[self.edge_types.index(name)].set_weight(weight)
+            self.relations[self.edge_types.index(name)].set_weight(
+                weight,
+                prepared.get('mass', {}).get(name))
 
-    def _add_times(self, sampler: Any) -> None:
+    def _add_times(self, sampler: Any, prepared: dict[str, Any]) -> None:
         of_nodes = by_type(getattr(sampler, 'node_time', None))
         of_edges = by_type(getattr(sampler, 'edge_time', None))
-        self.has_float_times = any(
+        self.has_float_times = prepared.get('has_float_times') or any(
             time.is_floating_point()
             for time in [*of_nodes.values(), *of_edges.values()])
         self.node_time = {
@@ -72,7 +77,9 @@ class SamplerGraph:
         for name, relation in zip(self.edge_types, self.relations,
                                   strict=True):
             source = self.node_types[relation.types[0]]
-            if name in of_edges:
+            if name in prepared.get('time', ()):
+                relation.set_time(prepared['time'][name])
+            elif name in of_edges:
                 relation.set_time(
                     ordered_times(of_edges[name], self.has_float_times))
             elif source in of_nodes:

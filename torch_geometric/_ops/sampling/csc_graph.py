@@ -8,6 +8,8 @@ from torch import Tensor
 from torch_geometric._ops.sparse.csr import IndexOutOfRange
 from torch_geometric._torch import as_array, in_memory
 
+_CHUNK = 2**22
+
 
 class CSCGraph:
     r"""Lists the sources of the edges into each target.
@@ -36,37 +38,44 @@ class CSCGraph:
 
     @functools.cached_property
     def has_sorted_rows(self) -> bool:
-        return len(self._falling_rows(self.index)) == 0
+        return self._first_falling_row(self.index) is None
 
-    def _falling_rows(self, keys: Tensor) -> np.ndarray:
+    def _first_falling_row(self, keys: Tensor) -> int | None:
         values, starts = as_array(keys), as_array(self.ptr)
-        falls = np.flatnonzero(values[1:] < values[:-1]) + 1
-        rows = np.searchsorted(starts, falls, side='right') - 1
-        return rows[starts[rows] != falls]
+        for first in range(0, len(values), _CHUNK):  # They may be on disk.
+            part = values[first:first + _CHUNK + 1]
+            falls = np.flatnonzero(part[1:] < part[:-1]) + first + 1
+            rows = np.searchsorted(starts, falls, side='right') - 1
+            if len(rows := rows[starts[rows] != falls]) > 0:
+                return int(rows[0])
+        return None
 
     def set_time(self, time: Tensor) -> None:
         r"""Takes a time for each edge, as :func:`ordered_times` makes them."""
         self._check_length(time, 'time')
-        unsorted = self._falling_rows(time)
-        if len(unsorted) > 0:
+        if (unsorted := self._first_falling_row(time)) is not None:
             raise ValueError(
-                f"The edges into node {unsorted[0]} in {self.name} are not "
+                f"The edges into node {unsorted} in {self.name} are not "
                 f"sorted by time. Pass 'is_sorted=False', or sort the edges "
                 f"by target and then by time")
         self.time = time
 
-    def set_weight(self, weight: Tensor) -> None:
+    def set_weight(self, weight: Tensor, mass: Tensor | None = None) -> None:
         self._check_length(weight, 'weight')
         weight = weight.detach().cpu().double().contiguous().view(-1)
         values = as_array(weight)
-        wrong = values[~(np.isfinite(values) & (values >= 0))]
-        if len(wrong) > 0:
+        if len(values) > 0 and not (values.min() >= 0
+                                    and np.isfinite(values.max())):
+            wrong = values[~(np.isfinite(values) & (values >= 0))]
             raise ValueError(
                 f"An edge in {self.name} has the weight {wrong[0]}. Weights "
                 f"for sampling must be finite and not negative: pass "
                 f"probabilities, and 0 for an edge that is never to be drawn")
-        mass = running_mass(values, np.diff(as_array(self.ptr)))
-        self.weight, self.mass = weight, torch.from_numpy(mass.view(np.int64))
+        if mass is None:
+            total = running_mass(values, np.diff(as_array(self.ptr)))
+            mass = torch.from_numpy(total.view(np.int64))
+        self._check_length(mass[1:], 'weight')
+        self.weight, self.mass = weight, mass
 
     def _check_length(self, values: Tensor, kind: str) -> None:
         if values.numel() != len(self.index):

@@ -44,6 +44,7 @@ def digest(*values: Any) -> str:
 
 def digest_array(
     value: Tensor | np.ndarray, max_bytes: float = float('inf')) -> str:
+    value = getattr(value, 'as_tensor', lambda: value)()
     head = (str(value.dtype), tuple(value.shape))
     flat = value.reshape(-1)
     size = flat.element_size() if isinstance(flat, Tensor) else flat.itemsize
@@ -152,8 +153,7 @@ def _split_tensor(value: Tensor) -> tuple[Any, Mapping[Any, Any]]:
     if value.layout != torch.strided:
         value = value.detach().to_sparse_coo().coalesce()
         return value.shape, dict(index=value.indices(), values=value.values())
-    plain = getattr(value, 'as_tensor', lambda: value)()
-    return digest_array(plain, MAX_BYTES), {}
+    return digest_array(value, MAX_BYTES), {}
 
 
 def _split_sequence(value: Any) -> tuple[Any, Mapping[Any, Any]]:

@@ -1,0 +1,1 @@
+r"""The files of an :class:`OnDiskGraph`, and how they are made."""

@@ -1,0 +1,1 @@
+r"""Runs a model over a whole graph, one layer at a time."""
