@@ -35,6 +35,8 @@ SLOW_TESTS = [
     (r'devices/test_contracts_on_cuda|native/test_compilers', 'stock'),
     (r'test_contract\[(.*any form|PAN)', 'oldest'),  # With `SparseTensor`.
     (r'contract/test_(contract|check_layer)\.py', 'newest'),
+    (r'test_library.py::test_(export|explainer)', 'stock'),
+    (r'test_library.py::test_module', 'oldest'),
     (r'extensions/test_against_real', 'oldest'),
     (r'docs/|data_contract/test_data_contract', 'oldest'),
     (r'test_cases.*\[(nan_|run_|repeat_)', 'stock'),

@@ -412,3 +412,33 @@ def test_global_hooks_count_unless_they_only_observe():
         assert runtime.has_hooks(torch.nn.Identity())
         hook.is_observer = True
         assert not runtime.has_hooks(torch.nn.Identity())
+
+
+def test_children():
+    shared = torch.nn.ReLU()
+    model = torch.nn.Sequential(shared, shared)
+    other = runtime.with_own_children(model)
+    other.append(shared)
+    assert list(runtime.children_by_name(model)) == ['0', '1']
+    assert list(runtime.children_by_name(other)) == ['0', '1', '2']
+
+
+def test_save_own_state():
+    module, state = torch.nn.Linear(1, 1), {}
+    module.weight = torch.nn.UninitializedParameter()
+    runtime.save_own_state(module, state, 'a.', False)
+    assert state['a.weight'] is module.weight
+    assert not state['a.bias'].requires_grad
+
+
+@pytest.mark.skipif(not hasattr(torch.export.Dim, 'DYNAMIC'),
+                    reason='needs PyTorch 2.6')
+def test_as_size():
+    class Model(torch.nn.Module):
+        def forward(self, count):
+            assert runtime.is_exporting()
+            return torch.ones(runtime.as_size(count, 1))
+
+    program = torch.export.export(Model(), (torch.tensor(2), ), strict=False)
+    assert program.module()(torch.tensor(3)).shape == (3, )
+    assert not runtime.is_exporting()

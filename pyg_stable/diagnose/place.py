@@ -95,7 +95,7 @@ def is_outermost(module: torch.nn.Module) -> bool:
 def _classify(file: str) -> tuple[bool, str]:
     is_generated = file.startswith('<frozen') or any(
         mark in os.path.basename(file)
-        for mark in ('_propagate_', '_edge_updater_', '<eval_with_key>'))
+        for mark in ('_propagate', '_edge_updater', '<eval_with_key>'))
     is_library = (file.startswith(_LIBRARIES)
                   or f'{os.sep}torch_geometric{os.sep}' in file)
     landmark = next(

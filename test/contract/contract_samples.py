@@ -1,12 +1,15 @@
 """A sample of every public layer, with the reason for each exemption."""
+import copy
+import inspect
 from functools import partial
 
 import torch
+import torch.nn.functional as F
 from torch.nn import Linear
 
 from pyg_stable.checks.layer.subject import Pooled, Subject
 from torch_geometric import nn, utils
-from torch_geometric.data import Batch
+from torch_geometric.data import Batch, Data
 from torch_geometric.nn import attention, models
 from torch_geometric.typing import WITH_TORCH_SPARSE
 
@@ -18,16 +21,17 @@ UNSAMPLED = {}
 def add(name, *args, tag=None, call=None, exempt=None, features=False,
         channels=C, values=None, **kwargs):
     """Callable arguments made by `fresh` are built anew with each layer."""
-    def make():
-        def build(value):
-            return value() if isinstance(value, fresh) else value
+    cls = name if callable(name) else next(
+        getattr(module, name) for module in (nn, models, attention)
+        if hasattr(module, name))
 
-        cls = name if callable(name) else next(
-            getattr(module, name) for module in (nn, models, attention)
-            if hasattr(module, name))
-        options = {key: build(value) for key, value in kwargs.items()}
-        return cls(*map(build, args), **options)
+    def make(**changes):
+        given = inspect.signature(cls.__init__).bind(None, *args, **kwargs)
+        given.arguments.update(changes)
+        options = {key: build(value) for key, value in given.kwargs.items()}
+        return cls(*map(build, given.args[1:]), **options)
 
+    make.cls, make.args, make.kwargs = cls, args, kwargs
     key = name if isinstance(name, str) else name.__name__
     key = key if tag is None else f'{key} ({tag})'
     assert key not in SAMPLES
@@ -37,6 +41,10 @@ def add(name, *args, tag=None, call=None, exempt=None, features=False,
 
 class fresh(partial):
     pass
+
+
+def build(value):
+    return value() if isinstance(value, fresh) else value
 
 
 def function(name, call, **kwargs):
@@ -54,6 +62,15 @@ def because(reason, *checks):
 
 def lin(inputs=C, outputs=C):
     return fresh(Linear, inputs, outputs)
+
+
+def widths(*names):
+    return because("the sample's input or submodule fixes it",
+                   *(f'arguments/{name}' for name in names))
+
+
+def in_loss(name):
+    return because('only the loss reads it', f'arguments/{name}')
 
 
 HUGE = 'precision/70,000 nodes'
@@ -90,7 +107,8 @@ add('SAGEConv', C, C, normalize=True, bias=False, tag='normalize')
 add('SAGEConv', 16, 16, ['mean', 'max'], project=True, channels=16,
     tag='two aggregations')
 add('ChebConv', C, C, 3)
-add('ChebConv', C, C, 2, None, tag='not normalised')
+add('ChebConv', C, C, 2, None, tag='not normalised',
+    exempt=because('ONNX has no searchsorted', 'export/ONNX'))
 add('EGConv', C, C, ['symnorm', 'max', 'std'], tag='three aggregations')
 add('EGConv', C, C, ['mean'], tag='mean')
 add('ClusterGCNConv', C, C, 0.5, False, tag='no added loops')
@@ -123,8 +141,9 @@ add('GENConv', C, C, 'powermean', p=2.0, msg_norm=True, edge_dim=D,
 add('GeneralConv', C, C, D, attention=True, l2_normalize=True, bias=False,
     features=True, tag='attention')
 add('HypergraphConv', C, C, call=lambda m, g: m(g.x, g.edge_index))
-add('HypergraphConv', C, C, True, tag='attention',
-    call=lambda m, g: m(g.x, g.edge_index, g.pos[:, 0].exp(), g.x, len(g.x)))
+add(
+    'HypergraphConv', C, C, True, tag='attention', call=lambda m, g: m(
+        g.x, g.edge_index, g.pos[:, 0].exp(), g.x, g.x.size(0)))
 add('PNAConv', C, C, ['mean', 'min', 'std'],
     ['identity', 'amplification', 'attenuation'], DEGREES)
 add('GCN2Conv', C, 0.1)
@@ -163,7 +182,10 @@ skip('needs a CUDA library', 'CuGraphSAGEConv', 'CuGraphGATConv',
 add('GravNetConv', C, C, 3, 4, k=3)
 add('DynamicEdgeConv', lin(2 * C), k=3)
 add('SplineConv', C, C, D, 3, features=True)
-skip('needs as many points in each cloud as its kernel has', 'XConv')
+add(
+    'XConv', C, C, 3, 3,
+    exempt=because('it refuses a cloud with fewer points than its kernel',
+                   'odd graphs/one node'))
 skip('a base class', 'MessagePassing', 'Aggregation')
 skip('maps integer colours through a table that grows with each call',
      'WLConv')
@@ -310,7 +332,8 @@ def adjacency(g):
 
 
 def unpad(dense, mask, g):
-    rank = g.batch.argsort(stable=True).argsort()
+    nodes = torch.arange(g.batch.size(0), device=g.batch.device)
+    rank = (g.batch * g.batch.size(0) + nodes).argsort().argsort()
     return take(dense.flatten(0, 1), mask.flatten().nonzero().view(-1)[rank])
 
 
@@ -373,10 +396,21 @@ add('HeteroDictLinear', {'v': C}, C, call=lambda m, g: m({'v': g.x})['v'])
 # Models ######################################################################
 
 
-def global_polynormer():
-    model = models.Polynormer(C, C, C, 1, 1, 0.0, 0.0, 0.0)
+def with_global_layers(model, g):
     model._global = True
-    return model
+    return model(g.x, g.edge_index, g.batch)
+
+
+def summary(z, x):
+    return z.mean(0).sigmoid()
+
+
+def corrupt(x):
+    return x.flip(1)
+
+
+def product(src, dst, *_):
+    return src * dst
 
 
 def given_edges(g):
@@ -389,6 +423,7 @@ def given_edges(g):
 
 
 def schnet(model, g):
+    model = copy.copy(model)
     vars(model)['interaction_graph'] = given_edges(g)
     return model(g.node_type + 1, g.pos, g.batch)
 
@@ -427,7 +462,7 @@ for name in 'GCN GraphSAGE GIN GAT EdgeCNN'.split():
     add(name, C, C, 2, jk='cat', norm='graph_norm',
         values=None if name == 'GCN' else '')
 add('PNA', C, C, 2, aggregators=['mean'], scalers=['identity'], deg=DEGREES,
-    values='')
+    values='', norm='layer_norm')
 add('JumpingKnowledge', 'lstm', C, 2, call=lambda m, g: m([g.x, g.x.sin()]))
 add('HeteroJumpingKnowledge', ['v'], 'max',
     call=lambda m, g: m({'v': [g.x, g.x / 2]})['v'])
@@ -445,52 +480,177 @@ add('ARGVA', fresh(Gaussian, C, C), lin(C, 1), call=link_loss, exempt={
     **NO_LINKS,
     **SAMPLED
 })
-add('DeepGraphInfomax', C, lin(), lambda z, x: z.mean(0).sigmoid(),
-    lambda x: x.flip(1), call=lambda m, g: m.loss(*m(g.x)), exempt=LOSS)
+add('DeepGraphInfomax', C, lin(), summary, corrupt,
+    call=lambda m, g: m.loss(*m(g.x)), exempt=LOSS | widths('hidden_channels'))
 add('SignedGCN', C, C, 2,
-    call=lambda m, g: m(g.x, g.edge_index, g.edge_index.flip(0)))
+    call=lambda m, g: m(g.x, g.edge_index, g.edge_index.flip(0)),
+    exempt=in_loss('lamb'))
 add('GraphUNet', C, C, C, 2, call=lambda m, g: m(g.x, g.edge_index, g.batch),
     exempt=because('it joins all neighbours of a hub', 'precision/hub'))
-add('SchNet', C, C, 1, 5, call=schnet, exempt=because('it finds its own edges',
-                                                      'clear errors'))
+add(
+    'SchNet', C, C, 1, 5, call=schnet,
+    exempt=because('it finds its own edges', 'clear errors',
+                   'arguments/max_num_neighbors')
+    | because('needs ase', 'arguments/dipole'))
 add('DeepGCNLayer', fresh(nn.GCNConv, C, C), fresh(nn.LayerNorm, C,
                                                    mode='node'),
-    fresh(torch.nn.ReLU), call=lambda m, g: m(g.x, g.edge_index))
-add('GroupAddRev', fresh(nn.GCNConv, C // 2, C // 2), num_groups=2,
-    disable=True, call=lambda m, g: m(g.x, g.edge_index))
+    fresh(torch.nn.ReLU), call=lambda m, g: m(g.x, g.edge_index),
+    exempt=because('it only saves memory', 'arguments/ckpt_grad'))
+add(
+    'GroupAddRev', fresh(nn.GCNConv, C // 2, C // 2), num_groups=2,
+    disable=True, call=lambda m, g: m(g.x, g.edge_index),
+    exempt=widths('split_dim', 'num_groups')
+    | because('it only frees memory, that of its input and output too',
+              'arguments/disable', 'arguments/num_bwd_passes'))
 add('LabelPropagation', 2, 0.5, values='',
     call=lambda m, g: m(labels(g), g.edge_index),
     exempt={'gradients': 'it runs without gradients'})
 add(
-    'CorrectAndSmooth', 2, 0.5, 2, 0.5, call=lambda m, g: m.smooth(
+    'CorrectAndSmooth', 2, 0.5, 2, 0.5, False, call=lambda m, g: m(
         labels(g),
-        labels(g)[g.node_type == 0], g.node_type == 0, g.edge_index),
+        labels(g)[g.node_type == 0].flip(1), g.node_type == 0, g.edge_index),
     exempt={'gradients': 'it runs without gradients'})
 add('AttentiveFP', C, C, C, D, 2, 2, features=True)
 add('RECT_L', C, C)
 OTHER_SIZES = ('one node', 'first graph empty', 'middle graph empty',
                'last graph empty')
 add(
-    'LINKX', 23, C, C, C, 2, exempt=BY_NODE_ID
+    'LINKX', 23, C, C, C, 2, exempt=BY_NODE_ID | widths('num_nodes')
     | because(BY_NODE_ID[HUGE], *(f'odd graphs/{case}'
                                   for case in OTHER_SIZES)))
 add('LightGCN', 23, C, 2, exempt={**BY_NODE_ID, **PER_EDGE})
-add('MaskLabel', 2, C, call=lambda m, g: m(g.x, g.node_type, g.pos[:, 0] > 0))
+add('MaskLabel', 2, C, call=lambda m, g: m(g.x, g.node_type, g.pos[:, 0] > 0),
+    exempt=widths('out_channels'))
 add('PMLP', C, C, C, 2, norm=False,
     exempt=because('it passes messages in eval only', 'train equals eval'))
 add('NeuralFingerprint', C, C, C, 2)
 add('SGFormer', C, C, C, trans_dropout=0.0, gnn_dropout=0.0)
-add(type('Polynormer', (), {'__new__': lambda cls: global_polynormer()}))
-add('MetaLayer', lambda src, dst, *_: src * dst,
+add(
+    'Polynormer', C, C, C, 1, 1, 0.0, 0.0, 0.0, call=with_global_layers,
+    exempt=because('its global layers raise for more than one head',
+                   'arguments/heads'))
+add('MetaLayer', product,
     call=lambda m, g: m(g.x, g.edge_index, None, None, g.batch)[1],
     exempt=PER_EDGE)
 
-skip('takes atoms, and finds its own edges', 'DimeNet', 'DimeNetPlusPlus',
-     'GNNFF', 'ViSNet')
-skip('learns from random walks, and its forward is a lookup', 'MetaPath2Vec',
-     'Node2Vec')
-skip('takes a stream of events, not a graph', 'RENet', 'TGNMemory')
-skip('takes a data object with precomputed encodings', 'GPSE',
-     'GPSENodeEncoder', 'LPFormer')
+
+def on_atoms(model, g):
+    return model(g.node_type + 1, g.pos, g.batch)
+
+
+def on_triples(model, g):
+    return model(g.edge_index[0], g.edge_type, g.edge_index[1])
+
+
+def on_walks(model, g):
+    with torch.device('cpu'):  # As in a loader's worker.
+        sample = getattr(model, '_sample', None) or model.sample
+        pos, neg = sample([0, 5])
+    return model.loss(pos.to(g.x.device), neg.to(g.x.device))
+
+
+def on_events(model, g):
+    data = Data(sub=g.edge_index[0], rel=g.edge_type, obj=g.edge_index[1])
+    events = torch.arange(len(g.edge_type), device=g.x.device)
+    for end, others in (('sub', data.obj), ('obj', data.sub)):
+        data.update({
+            f'h_{end}': others,
+            f'h_{end}_t': g.edge_type,
+            f'h_{end}_batch': events
+        })
+    return torch.cat(model(data), dim=1)
+
+
+def on_stream(model, g):
+    memory = copy.copy(model)  # Each call starts from the same state.
+    memory._buffers = {k: v.clone() for k, v in model.named_buffers()}
+    memory._reset_message_store()
+    memory.update_state(*g.edge_index, g.edge_type + 1, g.edge_attr)
+    return memory(torch.arange(23, device=g.x.device))[0]
+
+
+def on_links(model, g):
+    adj = utils.to_dense_adj(g.edge_index, max_num_nodes=len(g.x))[0]
+    walks = torch.matrix_power(F.normalize(adj, p=1), 2).float().to_sparse()
+    return model(g.edge_index, g.x, g.edge_index, walks)
+
+
+def on_data(model, g):
+    data = Batch(x=g.x, edge_index=g.edge_index, batch=g.batch, y=g.x[:, :2],
+                 y_graph=g.x[:g.num_graphs, :1])
+    return model(data)[0][:g.x.size(0), :2]
+
+
+ATOMS = because('each of 32 neighbours meets each other one', 'precision/hub',
+                HUGE)
+NO_BATCH = because('it takes no batch vector', 'own graph')
+CACHE = because('it only saves time', 'arguments/gcn_cache')
+DIME = dict(num_spherical=2, num_radial=2, num_after_skip=1, call=on_atoms,
+            num_output_layers=1, output_initializer='glorot_orthogonal',
+            exempt=ATOMS)
+add('DimeNet', C, C, 1, 2, **DIME)
+add('DimeNetPlusPlus', C, C, 1, 4, 2, C, **DIME)
+add('GNNFF', C, C, 1, call=on_atoms, exempt=ATOMS)
+add('ViSNet', num_heads=2, num_layers=2, hidden_channels=C, num_rbf=4, max_z=3,
+    call=on_atoms, exempt=ATOMS
+    | because('it adds a second output', 'arguments/derivative'))
+add(
+    'LPFormer', C, C, gnn_dropout=0.0, transformer_dropout=0.0, call=on_links,
+    exempt=DENSE | PER_EDGE | NO_BATCH
+    | because('it hides the links that it trains on', 'train equals eval')
+    | CACHE)
+add(
+    'GPSE', C, 2, C, layers_mp=2, num_node_targets=2, num_graph_targets=1,
+    dropout=0.0, virtual_node=False, multi_head_dim_inner=4, call=on_data,
+    exempt=widths('num_node_targets', 'num_graph_targets')
+    | because('it is documented as unused', 'arguments/dim_out')
+    | because('only a pretrained model reads it', 'arguments/use_repr',
+              'arguments/bernoulli_threshold'))
+add('GPSENodeEncoder', C + 4, 3, 4, C, True, call=lambda m, g: m(g.x, g.pos))
+
+RING = utils.to_undirected(
+    torch.stack([torch.arange(23), torch.arange(23).roll(1)]))
+WALKS = BY_NODE_ID | because('it walks the graph that it was built with',
+                             'any form', 'odd graphs', 'clear errors')
+IDS = BY_NODE_ID | because('it takes no edge_index', 'clear errors')
+add('Node2Vec', RING, C, 8, 2, 4, call=on_walks, exempt=WALKS)
+add('MetaPath2Vec', {KEYS[0]: RING}, C, KEYS[:1], 8, 2, call=on_walks,
+    exempt=WALKS)
+add('RENet', 23, 2, C, 2, call=on_events, exempt=IDS | PER_EDGE | NO_LINKS)
+add(
+    'TGNMemory', 23, D, C, 4, fresh(models.tgn.IdentityMessage, D, C, 4),
+    fresh(models.tgn.MeanAggregator), features=True, call=on_stream,
+    exempt=IDS | widths('memory_dim', 'time_dim')
+    | because('it applies events one step later in training',
+              'train equals eval'))
+for name in 'TransE ComplEx DistMult RotatE'.split():
+    add(
+        name, 23, 2, C, call=on_triples, exempt=IDS | PER_EDGE
+        | (in_loss('margin') if name in ('TransE', 'DistMult') else {}))
+skip('a base class', 'KGEModel')
+
+# Containers, encodings and functions #########################################
+
+add('Sequential', 'x, edge_index',
+    fresh(lambda: [(nn.GCNConv(C, C), 'x, edge_index -> x'),
+                   Linear(C, C)]), call=lambda m, g: m(g.x, g.edge_index))
+add('Reshape', -1, 2, C // 2, call=lambda m, g: m(g.x + 0))
+add('PositionalEncoding', C, call=lambda m, g: m(g.pos[:, 0]))
+add('TemporalEncoding', C, call=lambda m, g: m(g.pos[:, 0]))
+function('knn_interpolate',
+         lambda g: nn.knn_interpolate(g.x, g.pos, g.pos / 2, g.batch, g.batch),
+         exempt=because('it gives the positions no gradient', 'gradients'))
+function(
+    'bro', lambda g: nn.bro(g.x, g.batch), exempt=LOSS | DENSE
+    | because('its only sum over an index is a permutation',
+              'precision/wide sums'))
+function('gini', lambda g: nn.gini(g.x + 3),
+         exempt=LOSS | SEQUENTIAL | because(SEQUENTIAL[HUGE], 'precision/hub'))
+skip('needs several GPUs', 'DataParallel')
 skip('wraps a model for Captum', 'to_captum_model', 'to_captum_input',
      'captum_output_to_dicts')
+skip('a base class', 'ExplainerAlgorithm', 'Select', 'Connect')
+skip('only holds values', 'ExplainerConfig', 'ModelConfig', 'SelectOutput',
+     'ConnectOutput')
+skip('a step of TopKPooling, and checked in it', 'SelectTopK', 'FilterEdges')
+skip('needs a database from RelBench', 'from_relbench')

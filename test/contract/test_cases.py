@@ -8,17 +8,14 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 FOLDER = Path(__file__).parents[3] / 'shared' / 'cases'
 CASES = sorted(path for kind in ('.', 'drop-in', 'data', 'tools', 'defaults',
                                  'fast-paths', 'extensions', 'storage',
                                  'devices',
-                                 'large-graphs')
+                                 'large-graphs', 'library')
                for path in (FOLDER / kind).glob('*.py'))
-CASES += sorted(path for start in ('cluster', 'dense', 'dynamic', '*networkx',
-                                   'imbalanced', 'link', 'neighbor', 'saint',
-                                   'sampler', 'smiles')
-                for path in (FOLDER / 'library').glob(f'{start}_*.py'))
 
 
 @pytest.mark.skipif(not CASES, reason='needs the inputs in ../shared/cases')
@@ -30,6 +27,12 @@ def test_case(path, request):
         pytest.importorskip('torch_sparse')
     if 'needs rdkit' in source:
         pytest.importorskip('rdkit')
+    if 'onnxruntime' in source:
+        pytest.importorskip('onnxruntime')
+    if 'create_spectral_features' in source:
+        pytest.importorskip('sklearn')
+    if 'torch.export' in source and torch.__version__ < '2.6':
+        pytest.skip('needs PyTorch 2.6')
     if '_lazy' in source:
         request.getfixturevalue('lazy_device')
     if path.name.startswith('cost_'):

@@ -16,3 +16,20 @@ def test_a_seeded_script_runs_once(tmp_path):
     (tmp_path / 'train.py').write_text(SCRIPT)
     out = subprocess.check_output([sys.executable, tmp_path / 'train.py'])
     assert out.split() == [b'started']
+
+
+def test_a_caller_that_cannot_be_imported():
+    import torch
+
+    from torch_geometric.nn import Sequential, SimpleConv, to_hetero
+
+    layers = [(SimpleConv(), 'x, edge_index -> x')]
+    code = compile("Sequential('x, edge_index', layers)", 'net.py', 'eval')
+    model = eval(code, dict(Sequential=Sequential, layers=layers))
+    link = ('v', 'to', 'v')
+    out = to_hetero(model, (['v'], [link]))({
+        'v': torch.tensor([[5.], [7.]])
+    }, {
+        link: torch.tensor([[0, 1], [1, 0]])
+    })
+    assert out['v'].tolist() == [[7.], [5.]]

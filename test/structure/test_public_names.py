@@ -73,17 +73,6 @@ EXCUSED_NAMES = {
     },
 }  # yapf: disable
 
-WITHOUT_A_SAMPLE = '''
-    AttentionExplainer CaptumExplainer ComplEx Connect ConnectOutput
-    DataParallel DistMult DummyExplainer Explainer ExplainerAlgorithm
-    ExplainerConfig Explanation FilterEdges GNNExplainer GRBCDAttack
-    GraphMaskExplainer HeteroExplanation KGEModel ModelConfig PGExplainer
-    PGMExplainer PRBCDAttack PositionalEncoding Reshape RotatE Select
-    SelectOutput SelectTopK Sequential TemporalEncoding ThresholdConfig TransE
-    bro characterization_score fidelity fidelity_curve_auc from_relbench gini
-    groundtruth_metrics knn_interpolate summary to_fixed_size to_hetero
-    to_hetero_with_bases unfaithfulness'''.split()
-
 
 def public_packages():
     for path in sorted(SOURCE.rglob('__init__.py')):
@@ -126,7 +115,7 @@ def test_each_public_name_has_a_sample_or_a_reason(package, monkeypatch):
     assert known <= public, 'these have a reason, but are not public'
     if pattern := SAMPLED_IN.get(package.split('.')[0]):
         known |= listed_names(pattern, monkeypatch)
-    assert sorted(public - known - set(WITHOUT_A_SAMPLE)) == []
+    assert sorted(public - known) == []
 
 
 def test_each_listed_package_exists():

@@ -5,12 +5,14 @@ turns all fast paths off. Nothing here imports PyG, so that the diagnostics can
 load it beside stock. :mod:`amp` and :mod:`watch` are imported by their users.
 """
 from .compile import (
+    as_size,
     call_outside_graph,
     call_uncompiled,
     constant_when_compiled,
     expected_size,
     holds_for_all_sizes,
     holds_for_these_sizes,
+    is_exporting,
     masks_break_graph,
     why_not_compilable,
 )
@@ -26,10 +28,13 @@ from .modules import (
     Loading,
     RedirectedLoader,
     StateSteps,
+    children_by_name,
     has_forward_hooks,
     has_hooks,
     running_modules,
+    save_own_state,
     set_tracer,
+    with_own_children,
 )
 from .tensors import (
     add_to_each,
@@ -54,10 +59,12 @@ __all__ = [
     'StateSteps',
     'add_to_each',
     'as_array',
+    'as_size',
     'autograd_in_kernel',
     'call_outside_graph',
     'call_uncompiled',
     'call_without_overrides',
+    'children_by_name',
     'constant_when_compiled',
     'count_edits',
     'count_entries',
@@ -69,6 +76,7 @@ __all__ = [
     'holds_for_these_sizes',
     'in_memory',
     'is_eager',
+    'is_exporting',
     'is_recorded',
     'is_watched',
     'leaves',
@@ -76,10 +84,12 @@ __all__ = [
     'openmp_entry',
     'reduce_with_winners',
     'running_modules',
+    'save_own_state',
     'set_tracer',
     'standalone',
     'stored_values',
     'why_not_compilable',
     'why_not_eager',
+    'with_own_children',
     'written',
 ]

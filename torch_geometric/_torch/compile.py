@@ -120,3 +120,18 @@ def _traced_graph() -> Any:
     from torch._dynamo.symbolic_convert import InstructionTranslator
 
     return InstructionTranslator.current_tx().output
+
+
+def is_exporting() -> bool:
+    r"""Whether :func:`torch.export.export` is tracing the call."""
+    if hasattr(torch.compiler, 'is_exporting'):  # From 2.7.
+        return torch.compiler.is_exporting()
+    return (torch.compiler.is_compiling()
+            and not torch.compiler.is_dynamo_compiling())
+
+
+def as_size(count: Tensor, at_least: int) -> int:
+    r"""Returns a size that is known only when the program runs."""
+    size: Any = count.item()
+    torch._check(size >= at_least)
+    return size

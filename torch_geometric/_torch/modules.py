@@ -1,4 +1,5 @@
 r"""The hooks of modules, and the private steps of modules and loaders."""
+import copy
 import inspect
 from collections.abc import Callable
 from types import FrameType
@@ -63,6 +64,30 @@ def set_tracer(graph: torch.fx.Graph, tracer: type) -> None:
     graph._tracer_cls = tracer
     if graph.owning_module is not None:
         graph.owning_module._tracer_cls = tracer
+
+
+def children_by_name(module: Module) -> dict[str, Any]:
+    r"""Unlike :meth:`named_children`, it lists a shared child each time."""
+    return dict(module._modules)
+
+
+def with_own_children(module: Module) -> Module:
+    r"""Returns a shallow copy, to which children can be added."""
+    out = copy.copy(module)
+    out._modules = copy.copy(module._modules)
+    return out
+
+
+def save_own_state(module: Module, state: dict[str, Any], prefix: str,
+                   keep_vars: bool) -> None:
+    r"""Saves as a plain module does, but also a weight that is still lazy."""
+    is_lazy = torch.nn.parameter.is_lazy
+    has_lazy = any(map(is_lazy, module.parameters(recurse=False)))
+    Module._save_to_state_dict(module, state, prefix, keep_vars or has_lazy)
+    if has_lazy and not keep_vars:
+        for name, weight in module.named_parameters(recurse=False):
+            if not is_lazy(weight):
+                state[prefix + name] = weight.detach()
 
 
 class Loading(NamedTuple):

@@ -1,5 +1,5 @@
 """The checks of the contract, by name."""
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 
 import torch
@@ -212,14 +212,23 @@ def run_check(subject: Subject, check: str) -> dict[str, Exception | None]:
     backends = installed_backends('neighbor_sum') if _fuses(subject) else []
     for kernels in [None, *backends]:
         suffix = f', fused on {kernels}' if kernels else ''
-        for case, run in CHECKS[check](subject):
-            if f'{check}/{case}' not in subject.exempt:
-                try:
-                    with without_tf32(), fused_on(kernels):
-                        run()
-                    outcomes[case + suffix] = None
-                except Exception as error:
-                    outcomes[case + suffix] = error
+        with fused_on(kernels):
+            found = run_cases(check, CHECKS[check](subject), subject.exempt)
+        outcomes.update({case + suffix: found[case] for case in found})
+    return outcomes
+
+
+def run_cases(check: str, cases: Cases,
+              exempt: Container[str] = ()) -> dict[str, Exception | None]:
+    outcomes: dict[str, Exception | None] = {}
+    for case, run in () if check in exempt else cases:
+        if f'{check}/{case}' not in exempt:
+            try:
+                with without_tf32():
+                    run()
+                outcomes[case] = None
+            except Exception as error:
+                outcomes[case] = error
     return outcomes
 
 

@@ -60,6 +60,9 @@ class Subject:
 
     def run(self, layer: Module, graphs: Graphs) -> Tensor | Pooled:
         seed(1)
+        return self.forward(layer, graphs)
+
+    def forward(self, layer: Module, graphs: Graphs) -> Tensor | Pooled:
         if self.call is None:
             out = layer(**self._arguments(layer, graphs))
         else:

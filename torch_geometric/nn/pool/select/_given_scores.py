@@ -44,7 +44,9 @@ class SelectByWeight(Select, corrections._ModalModule):
         return self._sign() + 0 * self.weight
 
     def _sign(self) -> Tensor:
-        return torch.ones_like(self.weight).copysign(self.weight.detach())
+        # As `copysign`, which ONNX lacks. A zero keeps its sign.
+        is_negative = self.weight.detach().reciprocal() < 0
+        return 1 - 2 * is_negative.to(self.weight.dtype)
 
     def _undo_decay(self) -> None:
         self.weight.data.copy_(self._sign())
