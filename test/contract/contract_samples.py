@@ -2,6 +2,7 @@
 import copy
 import inspect
 from functools import partial
+from unittest import mock
 
 import torch
 import torch.nn.functional as F
@@ -423,9 +424,8 @@ def given_edges(g):
 
 
 def schnet(model, g):
-    model = copy.copy(model)
-    vars(model)['interaction_graph'] = given_edges(g)
-    return model(g.node_type + 1, g.pos, g.batch)
+    with mock.patch.dict(vars(model), interaction_graph=given_edges(g)):
+        return model(g.node_type + 1, g.pos, g.batch)
 
 
 def link_loss(model, g):

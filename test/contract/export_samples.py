@@ -14,7 +14,7 @@ NO_EXPORT = {
     'it multiplies sparse matrices':
     'PANConv PANPooling ASAPooling GraphUNet LPFormer',
     'it branches on a size that depends on its input':
-    'MemPooling XConv GNNFF ViSNet',
+    'MemPooling XConv GNNFF ViSNet DimeNet SGFormer',
     'it counts the labelled nodes on the host':
     'CorrectAndSmooth',
     'its weights belong to the nodes of one graph, which fixes the sizes':
@@ -23,7 +23,7 @@ NO_EXPORT = {
 }
 NO_ONNX = {
     'ONNX has no operator for its neighbour search or its splines':
-    'GravNetConv DynamicEdgeConv SplineConv DimeNet DimeNetPlusPlus '
+    'GravNetConv DynamicEdgeConv SplineConv DimeNetPlusPlus '
     'knn_interpolate SchNet',
     'ONNX has no stable sort':
     'MedianAggregation QuantileAggregation max_pool avg_pool',
