@@ -1,8 +1,8 @@
 """The samples of the contracts and of the extensions, on the simulated GPU."""
-import contextlib
 import dataclasses
 import json
 import os
+import re
 import subprocess
 import sys
 import zlib
@@ -11,7 +11,7 @@ from pathlib import Path
 import layer_counts
 import pytest
 import torch
-from simulation import CUDA, cuda_autocast, simulated_cuda
+from simulation import CUDA, cuda_autocast, default_device, simulated_cuda
 
 from pyg_stable.checks.layer import checks as layer_checks
 from pyg_stable.checks.transform import checks as transform_checks
@@ -38,10 +38,6 @@ pytestmark = [
 with_each_default = pytest.mark.parametrize('default', ['cpu', 'cuda'])
 
 
-def default_device(name):
-    return contextlib.nullcontext() if name == 'cpu' else CUDA
-
-
 @pytest.mark.parametrize('name', LAYERS)
 def test_layer_contract(name, pytestconfig):
     """Without `--builds`, the layers take turns at the cases of each check."""
@@ -62,7 +58,7 @@ def test_layer_on_the_default_device(name):
     subject = dataclasses.replace(LAYERS[name], device=CUDA)
     with simulated_cuda():
         graphs = subject.graphs.ordinary()
-        with CUDA, layer_checks.deterministic():
+        with default_device('cuda'), layer_checks.deterministic():
             results = layer_checks.step(subject, subject.build(), graphs)
         assert all(x.is_cuda for x in results.values())
 
@@ -184,3 +180,16 @@ def test_the_flag_costs_one_synchronisation(stock_and_fork):
         and isinstance(LAYERS[name].make(), MessagePassing)
         and name.split()[0] not in SEVERAL_INDICES
     }  # yapf: disable
+
+
+@pytest.mark.needs_stock
+def test_the_manual_has_these_counts(stock_and_fork, root):
+    rows = re.findall(r'^\| `(\w+)`[^|]*\| (\d+) \| (\d+) \| (\d+) \|$',
+                      (root / 'docs' / 'gpu.md').read_text(), re.MULTILINE)
+    stock, fork = stock_and_fork
+    assert rows and rows == [
+        (name, str(len(stock[name]['synchronisations'])),
+         str(len(fork[name]['synchronisations'])),
+         str(len(fork[name]['synchronisations_under_flag'])))
+        for name, *_ in rows
+    ]  # yapf: disable

@@ -3,6 +3,7 @@ import copy
 
 import pytest
 import torch
+from simulation import default_device
 
 import pyg_stable
 from torch_geometric import _ops, backend, nn
@@ -225,7 +226,7 @@ def test_a_seeded_loader_seeds_the_device(cuda, default):
         loader = pyg_stable.SeededLoader(Jittered(), 2, True, seed=seed)
         return torch.cat([batch.pos for batch in loader])
 
-    with torch.device(default):
+    with default_device(default):
         first, state = epoch(0), torch.cuda.get_rng_state()
         assert not epoch(1).equal(first)
         assert torch.cuda.get_rng_state().equal(state)

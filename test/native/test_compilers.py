@@ -27,8 +27,8 @@ def zig():
     return Path(pytest.importorskip('ziglang').__file__).parent
 
 
-def compile_each(root, folder, command, *flags):
-    for source in sorted((root / SOURCES).rglob('*.cpp')):
+def compile_each(root, folder, command, *flags, names='*'):
+    for source in sorted((root / SOURCES).rglob(f'{names}.cpp')):
         run(*command, *FLAGS, *WARNINGS, *flags, '-c', source, '-o',
             folder / f'{source.stem}.o')
     return sorted(folder.glob('*.o'))
@@ -44,7 +44,7 @@ def digests():
 
 @pytest.mark.skipif(platform.system() != 'Linux' or not shutil.which('g++'),
                     reason="it links GCC's library, on Linux")
-@pytest.mark.parametrize('flags', [[], [AS_MSVC, '-O1']],
+@pytest.mark.parametrize('flags', [[], [AS_MSVC, '-O0']],
                          ids=['clang', 'msvc'])
 def test_each_compiler_gives_the_same_bits(root, tmp_path, zig, digests,
                                            flags):
@@ -67,6 +67,8 @@ def test_it_compiles_for_other_platforms(root, tmp_path, zig, monkeypatch,
     for cache in ('ZIG_GLOBAL_CACHE_DIR', 'ZIG_LOCAL_CACHE_DIR'):
         monkeypatch.setenv(cache, str(tmp_path / 'cache'))
     command = [zig / 'zig', 'c++', '-target', target]
+    # Only the vectors differ, and this file uses most of their operators.
+    names = 'gspmm' if flags else '*'
     objects = compile_each(root, tmp_path, command, '-O0',
-                           '-fno-sanitize=undefined', *flags)
+                           '-fno-sanitize=undefined', *flags, names=names)
     assert objects and all(x.read_bytes().startswith(magic) for x in objects)

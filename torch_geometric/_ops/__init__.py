@@ -36,6 +36,7 @@ from .segment.padding import SizeBuckets
 from .segment.scatter import scatter_by_kernel
 from .sparse.cache import empty_cache
 from .sparse.csr import IndexOutOfRange, check_range
+from .transfer import host_as_default
 
 # What stands in for a compiled extension, and the module that holds it.
 _ON_DEMAND = {
@@ -72,6 +73,7 @@ __all__ = [
     'empty_cache',
     'has_kernel',
     'heuristics',
+    'host_as_default',
     'indexed_product',
     'installed_backends',
     'is_listening',

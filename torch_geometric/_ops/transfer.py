@@ -1,4 +1,6 @@
 r"""Copies between the host and a device, with few synchronisations."""
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -6,6 +8,14 @@ import torch
 from torch import Tensor
 
 from torch_geometric._torch import in_memory
+
+
+@contextlib.contextmanager
+def host_as_default() -> Iterator[None]:
+    r"""For code that samples on the CPU, whatever the default device is."""
+    is_host = torch.get_default_device().type == 'cpu'
+    with contextlib.nullcontext() if is_host else torch.device('cpu'):
+        yield
 
 
 def to_host(*tensors: Tensor | None) -> list[Any]:

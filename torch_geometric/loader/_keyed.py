@@ -1,4 +1,5 @@
 r"""A loader whose batches do not depend on which process makes them."""
+import contextlib
 import itertools
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +9,7 @@ import torch
 import torch.distributed as dist
 from torch.utils.data import DataLoader, RandomSampler
 
+from torch_geometric._ops import host_as_default
 from torch_geometric._seeding import private_draws, seeds_of
 from torch_geometric._torch import RedirectedLoader
 from torch_geometric.loader._resuming import Progress, ResumableLoader
@@ -126,6 +128,13 @@ def _start(indices: Iterable, key: int, skipped: int) -> Iterator[Task]:
     return itertools.chain(list(itertools.islice(tasks, 1)), tasks)
 
 
+def _for_shuffle(indices: Iterable) -> contextlib.AbstractContextManager:
+    r"""PyTorch's shuffle draws on the default device, from the CPU's own."""
+    sampler = getattr(indices, 'sampler', indices)
+    is_plain = type(sampler) is RandomSampler and sampler.generator is None
+    return host_as_default() if is_plain else contextlib.nullcontext()
+
+
 def _with_seeds(indices: Iterable, key: int, rank: int) -> Iterator[Task]:
     with private_draws(torch_alone=True) as seed:
         seed(seeds_of(key, _ORDER, 0)[0])
@@ -133,7 +142,7 @@ def _with_seeds(indices: Iterable, key: int, rank: int) -> Iterator[Task]:
     end = object()
     for number in itertools.count(1):
         order_seed, *seeds = seeds_of(key, _BATCH, number)
-        with private_draws(torch_alone=True) as seed:
+        with private_draws(torch_alone=True) as seed, _for_shuffle(indices):
             seed(order_seed)
             index = next(iterator, end)
         if index is end:

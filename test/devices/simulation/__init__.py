@@ -3,7 +3,7 @@
 It imports nothing of the fork's, so that stock runs on it too.
 """
 from .autocast import cuda_autocast
-from .device import simulated_cuda
+from .device import default_device, simulated_cuda
 from .memory import CUDA
 
-__all__ = ['CUDA', 'cuda_autocast', 'simulated_cuda']
+__all__ = ['CUDA', 'cuda_autocast', 'default_device', 'simulated_cuda']

@@ -299,6 +299,15 @@ class _Kernels(TorchDispatchMode):
 
 
 @contextlib.contextmanager
+def default_device(name):
+    torch.set_default_device(None if name == 'cpu' else name)
+    try:
+        yield
+    finally:
+        torch.set_default_device(None)
+
+
+@contextlib.contextmanager
 def simulated_cuda(inputs_from=None):
     """Within it, `'cuda'` names a device that is simulated.
 
