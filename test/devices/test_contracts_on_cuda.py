@@ -22,12 +22,14 @@ TESTS = Path(__file__).parents[1]
 sys.path += [str(TESTS / 'data_contract'), str(TESTS / 'extensions')]
 
 import extension_calls  # noqa: E402
-import method_samples  # noqa: E402
-import transform_samples  # noqa: E402
+import loader_samples  # noqa: E402
+import test_data_contract  # noqa: E402
 import utility_samples  # noqa: E402
 
 LAYERS = layer_counts.SAMPLES
-TRANSFORMS = transform_samples.SAMPLES | method_samples.SAMPLES
+TRANSFORMS = test_data_contract.SAMPLES
+# A loader's indices stay on the CPU, as on stock.
+LEAVE_THE_DEVICE = {'ToDevice', *loader_samples.SAMPLES}
 # These cases test the arithmetic, which is the CPU's here.
 ARITHMETIC = 'hub', '70,000 nodes', 'near 300', 'zero rows'
 
@@ -65,13 +67,13 @@ def test_layer_on_the_default_device(name):
 
 @with_each_default
 @pytest.mark.parametrize('name', TRANSFORMS)
-def test_data_contract(name, default):
+def test_transforms_and_loaders(name, default):
     def on_device(graph):
         with simulated_cuda(TESTS / 'data_contract'), default_device(default):
             out = subject.transform(graph.clone().to(CUDA))
             results = out if isinstance(out, tuple | list) else [out]
             for result in results:
-                assert name == 'ToDevice' or not [
+                assert name in LEAVE_THE_DEVICE or not [
                     key for store in result.stores
                     for key, value in store.items()
                     if isinstance(value, torch.Tensor) and value.is_cpu
