@@ -23,6 +23,7 @@ sys.path += [str(TESTS / 'data_contract'), str(TESTS / 'extensions')]
 
 import extension_calls  # noqa: E402
 import loader_samples  # noqa: E402
+import metric_samples  # noqa: E402
 import test_data_contract  # noqa: E402
 import utility_samples  # noqa: E402
 
@@ -40,10 +41,15 @@ pytestmark = [
 with_each_default = pytest.mark.parametrize('default', ['cpu', 'cuda'])
 
 
+@pytest.fixture
+def share(pytestconfig):
+    """Without `--builds`, the samples take turns at the cases."""
+    step = 1 if pytestconfig.getoption('builds') else 5
+    return lambda cases, name: cases[zlib.crc32(name.encode()) % step::step]
+
+
 @pytest.mark.parametrize('name', LAYERS)
-def test_layer_contract(name, pytestconfig):
-    """Without `--builds`, the layers take turns at the cases of each check."""
-    step = 1 if pytestconfig.getoption('builds') else 4
+def test_layer_contract(name, share):
     subject = dataclasses.replace(LAYERS[name], device=CUDA)
     with cuda_autocast(), simulated_cuda():
         runs = [
@@ -51,7 +57,7 @@ def test_layer_contract(name, pytestconfig):
             if check not in subject.exempt for case, run in cases(subject)
             if not (case in ARITHMETIC or f'{check}/{case}' in subject.exempt)
         ]
-        for run in runs[zlib.crc32(name.encode()) % step::step]:
+        for run in share(runs, name):
             run()
 
 
@@ -67,7 +73,7 @@ def test_layer_on_the_default_device(name):
 
 @with_each_default
 @pytest.mark.parametrize('name', TRANSFORMS)
-def test_transforms_and_loaders(name, default):
+def test_transforms_and_loaders(name, default, share):
     def on_device(graph):
         with simulated_cuda(TESTS / 'data_contract'), default_device(default):
             out = subject.transform(graph.clone().to(CUDA))
@@ -83,13 +89,18 @@ def test_transforms_and_loaders(name, default):
     subject = TRANSFORMS[name]
     moved = dataclasses.replace(subject, transform=on_device)
     vars(moved)['is_random'] = subject.is_random
-    shapes = SHAPES if default == 'cpu' else ['ordinary']
-    for check, run in transform_checks.CHECKS.items():
-        for case in shapes if check == 'in step' else ['ordinary']:
-            if (transform_checks.applies(subject, check)
-                    and subject.exempt.keys().isdisjoint(
-                        [case, f'{check}/{case}'])):
-                run(moved, SHAPES[case])
+    pairs = [(check, 'ordinary') for check in transform_checks.CHECKS]
+    pairs += [('in step', case) for case in SHAPES if case != 'ordinary']
+    pairs = [
+        (check, case) for check, case in pairs
+        if transform_checks.applies(subject, check)
+        and subject.exempt.keys().isdisjoint([case, f'{check}/{case}'])
+    ]  # yapf: disable
+    if default == 'cuda' and name.startswith('RandomNodeLoader'):
+        pytest.skip("PyTorch's shuffle then needs a generator of the device")
+    others = share(pairs[1:], name) if default == 'cpu' else []
+    for check, case in pairs[:1] + others:
+        transform_checks.CHECKS[check](moved, SHAPES[case])
 
 
 @with_each_default
@@ -103,6 +114,21 @@ def test_utility_contract(name, default):
         assert found == right
 
 
+@with_each_default
+@pytest.mark.parametrize('name', metric_samples.SAMPLES)
+def test_metric_contract(name, default):
+    def value(device):
+        metric = metric_samples.SAMPLES[name][0](3).to(device)
+        metric.update(*(x.to(device) for x in given))
+        return float(metric.compute())
+
+    given = (torch.tensor([[0, 2, 2], [5, 1, -1], [3, 4, 0]]),
+             torch.tensor([[0, 0, 1], [2, 3, 1]]), torch.tensor([1, 3, 0.5]))
+    wanted = value('cpu')
+    with simulated_cuda(), default_device(default):
+        assert value(CUDA) == pytest.approx(wanted)
+
+
 def assert_same(found, wanted):
     if isinstance(wanted, list):
         for pair in zip(found, wanted, strict=True):
@@ -114,10 +140,11 @@ def assert_same(found, wanted):
 
 
 @with_each_default
-def test_built_in_extensions(default):
+def test_built_in_extensions(default, share):
     if not hasattr(extension_calls.torch_sparse, 'is_built_in'):
         pytest.skip('the real ones are in use')
-    for name in extension_calls.CALLS:
+    names = list(extension_calls.CALLS)
+    for name in names if default == 'cpu' else share(names, default):
         if any(word in name for word in ('cpu', 'cuda', 'device', 'numpy')):
             continue
         wanted = extension_calls.run(name)

@@ -4,6 +4,7 @@ other sees the operations that follow, also in backward, and counts them.
 import contextlib
 import dataclasses
 import functools
+import os
 import sys
 from pathlib import Path
 from unittest import mock
@@ -25,7 +26,9 @@ from .memory import (
 )
 
 CPU = torch.device('cpu')
-_INTERNAL = str(Path(__file__).parent), str(Path(torch.__file__).parent) + '/'
+_PYTORCH = os.path.join(Path(torch.__file__).parent, '')
+_MODES = (str(Path(__file__).parent), _device.__file__,
+          torch.overrides.__file__, torch._tensor.__file__)
 
 _ATTRIBUTES = {'device': CUDA, 'is_cuda': True, 'is_cpu': False}
 _NO_COMPUTATION = {
@@ -57,11 +60,11 @@ class Counts:
     synchronisations: list = dataclasses.field(default_factory=list)
 
 
-def _caller():
+def _caller(skipped):
     frame = sys._getframe()
-    while frame.f_code.co_filename.startswith(_INTERNAL):
+    while frame.f_code.co_filename.startswith(skipped):
         frame = frame.f_back
-    return frame
+    return f'{frame.f_code.co_filename}:{frame.f_lineno}'
 
 
 class Device:
@@ -83,10 +86,8 @@ class Device:
 
     def synchronise(self, cause):
         if self.counts is not None:
-            frame = _caller()
-            name = Path(frame.f_code.co_filename).name
-            self.counts.synchronisations.append(
-                f'{cause} at {name}:{frame.f_lineno}')
+            line = Path(_caller((*_MODES, _PYTORCH))).name
+            self.counts.synchronisations.append(f'{cause} at {line}')
 
 
 class _Rules(TorchFunctionMode):
@@ -121,7 +122,7 @@ class _Rules(TorchFunctionMode):
 
     def _makes_input(self):
         folder = self.device.inputs_from
-        return folder and _caller().f_code.co_filename.startswith(str(folder))
+        return folder and _caller(_MODES).startswith(str(folder))
 
     def _call(self, func, name, args, kwargs):
         inputs = tensors_in([*args, *kwargs.values()])
