@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from torch_geometric._torch import default_device
+
 _TAKE_GENERATOR = {
     torch.bernoulli, torch.multinomial, torch.normal, torch.poisson,
     torch.rand, torch.randint, torch.randn, torch.randperm, Tensor.bernoulli,
@@ -59,7 +61,7 @@ def _default_generators() -> list[Any]:
     r"""CUDA is not started for this, and a forked worker cannot use it."""
     generators: list[Any] = [torch.default_generator]
     is_worker = torch.utils.data.get_worker_info() is not None
-    kind = 'cpu' if is_worker else torch.get_default_device().type
+    kind = 'cpu' if is_worker else default_device().type
     if kind == 'cuda':
         torch.cuda.init()
     if torch.cuda.is_initialized():
@@ -118,4 +120,4 @@ def _device(args: tuple, kwargs: dict[str, Any]) -> torch.device:
         return torch.device(kwargs['device'])
     if args and isinstance(args[0], Tensor):
         return args[0].device
-    return torch.get_default_device()
+    return default_device()

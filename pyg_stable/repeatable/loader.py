@@ -11,6 +11,7 @@ from torch.utils.data import BatchSampler, IterableDataset, Subset
 
 from pyg_stable.repeatable.epochs import EpochRequests
 from torch_geometric._seeding import Seed, private_draws, seeds_of
+from torch_geometric._torch import default_device
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.data._collate.gather import stored_graphs
 from torch_geometric.loader import DataLoader
@@ -54,7 +55,7 @@ class SeededLoader(DataLoader):
         self._order = _Order(len(dataset), shuffle, sampler, self._seed)
         self._requests = EpochRequests(sampler)
         # `DataLoader` fills a tensor on the default device from it.
-        generator = torch.Generator(torch.get_default_device())
+        generator = torch.Generator(default_device())
         super().__init__(dataset, batch_size,
                          sampler=self._order if sampler is None else sampler,
                          generator=generator, **kwargs)
@@ -111,7 +112,7 @@ class SeededLoader(DataLoader):
             keys, self.batch_size, self.drop_last)
         _set_unguarded(out, dataset=_Samples(self.dataset, self._seed),
                        sampler=keys, batch_sampler=batches)
-        if self.generator.device != (device := torch.get_default_device()):
+        if self.generator.device != (device := default_device()):
             out.generator = torch.Generator(device)
         return out
 

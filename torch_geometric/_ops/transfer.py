@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torch_geometric._torch import in_memory
+from torch_geometric._torch import default_device, in_memory
 
 
 @contextlib.contextmanager
 def host_as_default() -> Iterator[None]:
     r"""For code that samples on the CPU, whatever the default device is."""
-    is_host = torch.get_default_device().type == 'cpu'
+    is_host = default_device().type == 'cpu'
     with contextlib.nullcontext() if is_host else torch.device('cpu'):
         yield
 

@@ -84,6 +84,13 @@ def standalone(out: Tensor) -> Tensor:
     return out
 
 
+def default_device() -> torch.device:
+    try:
+        return torch.get_default_device()
+    except AttributeError:  # PyTorch 2.5, after `set_default_device(None)`.
+        return torch.device('cpu')
+
+
 def count_edits(tensor: Tensor) -> int:
     r"""Where PyTorch does not tell, each look finds a new edit."""
     return tensor._version if _HAS_VERSION else next(_LOOKS)

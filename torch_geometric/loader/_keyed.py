@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader, RandomSampler
 
 from torch_geometric._ops import host_as_default
 from torch_geometric._seeding import private_draws, seeds_of
-from torch_geometric._torch import RedirectedLoader
+from torch_geometric._torch import RedirectedLoader, default_device
 from torch_geometric.loader._resuming import Progress, ResumableLoader
 
 _ORDER, _BATCH, _WORKERS, _RANK = range(4)  # What a seed is for.
@@ -82,7 +82,7 @@ class KeyedLoader(ResumableLoader, RedirectedLoader):
         indices: Any = self.batch_sampler if is_batched else self.sampler
         # Only a new iterator draws the workers' seed, so it must not advance
         # a generator that persistent workers would leave alone.
-        generator = torch.Generator(torch.get_default_device())
+        generator = torch.Generator(default_device())
         generator.manual_seed(seeds_of(self._pass().key, _WORKERS, 0)[0])
 
         other = DataLoader.__new__(DataLoader)
