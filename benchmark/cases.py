@@ -12,7 +12,7 @@ SYSTEMS = {
     'dgl': 'DGL',
     'pyg-lib': 'pyg-lib',
     'cluster': 'torch-cluster',
-    'real': 'the real package',
+    'real': 'stock with its extensions',
     'scipy': 'SciPy',
     'fork': 'fork',
     'seeded': 'fork, `SeededLoader`',
@@ -58,6 +58,30 @@ class Case:
     compiles: bool = False
     max_step_seconds: int = 30
     seconds: float = 0.5  # Each system takes turns for at least this long.
+
+
+def _jobs(threads: int) -> Iterator[Case]:
+    # Stock alone has no sampler and no point clouds.
+    case = partial(Case, 'jobs', threads=threads, systems=('real', 'fork'))
+    sampled = '2M edges, sampled'
+    yield case('sampled', sampled, 'GraphSAGE')
+    yield case('trimmed', sampled, 'GraphSAGE, with hop counts')
+    yield case('typed', '3 node types, sampled', 'HeteroConv')
+    yield case('typed_blocks', '3 node types, sampled', 'HeteroConv, blocks')
+    yield case('point_clouds', '4 x 1,024 points', 'DGCNN')
+    for task, graph, model in [
+        ('words', 'bags of words, as Cora', 'GraphSAGE'),
+        ('gine', 'molecules', 'GINEConv'),
+        ('pna', 'molecules', 'PNAConv'),
+        ('mesh', '12,000 edges', 'own edge network'),
+        ('forces', '16 molecules', 'own edge network, forces'),
+        ('typed_batches', 'small graphs with types', 'DataLoader'),
+        ('undirected', '3M edges', 'to_undirected'),
+        ('subgraphs', '2M edges', 'k_hop_subgraph'),
+        ('encodings', 'molecules', 'AddRandomWalkPE'),
+        ('importing', '', 'starting Python and importing'),
+    ]:
+        yield case(task, graph, model, systems=('stock', 'real', 'fork'))
 
 
 def _layers(threads: int) -> Iterator[Case]:
@@ -227,6 +251,8 @@ def _extensions(threads: int) -> Iterator[Case]:
 
 
 def all_cases(has_gpu: bool) -> Iterator[Case]:
+    for threads in (1, 2):
+        yield from _jobs(threads)
     for threads in (1, 2):
         yield from _cpu_cases(threads)
     for layer in LAYERS:

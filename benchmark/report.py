@@ -17,6 +17,7 @@ SLOWER = {  # Each column divides the time of one system by another's.
 }
 RIVALS = ('stock', 'dgl', 'pyg-lib', 'cluster', 'scipy', 'real')
 TITLES = {
+    'jobs': 'Whole jobs',
     'layers': 'One layer, forward and backward',
     'epochs': 'A full-graph training epoch',
     'batches': 'An epoch of shuffled mini-batches',

@@ -63,6 +63,9 @@ def turns(case: Case, system: str, folder: Path) -> Iterator[dict[str, Any]]:
 
 
 def _steps(case: Case, system: str, folder: Path) -> tasks.Steps:
+    if case.suite == 'jobs':  # DGL's process cannot import it.
+        jobs = importlib.import_module('benchmark.jobs')
+        return itertools.repeat(getattr(jobs, case.task)())
     if case.suite == 'shapes':
         pyg = importlib.import_module('torch_geometric')
         return itertools.repeat(getattr(shapes, case.task)(pyg))

@@ -56,6 +56,11 @@ def broken_names(old_api, new_api):
         if name.endswith('.RandomLinkSplit'):  # Its old default leaked links.
             old = [[key, kind, 'None' if key == 'is_undirected' else default]
                    for key, kind, default in old]
+        if name.endswith('.to_networkx'):  # Its old default lost edges.
+            old = [[key, kind, 'None' if key == 'to_multi' else default]
+                   for key, kind, default in old]
+        if new and old and old[-1][1] == 'VAR_KEYWORD' and new[-1] == old[-1]:
+            old, new = old[:-1], new[:-1]  # New options stand before it.
         return new is not None and new[:len(old)] == old and all(
             'empty' not in default for *_, default in new[len(old):])
 

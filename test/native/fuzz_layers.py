@@ -117,6 +117,14 @@ def gather_rows(call):
     ], None  # yapf: disable
 
 
+def dropout(call):
+    g = Layer(call)
+    return [
+        *call.damaged([*range(624), len(g.edges)], 'q'),
+        call.number(2**52), *g.table(1, 1), *g.table(len(g.edges) * 20, 1)
+    ], None  # yapf: disable
+
+
 def first_extremes(call):
     g = Layer(call)
     count, is_picked = len(g.edges), g.maybe()
@@ -211,4 +219,4 @@ def reduce_messages_grads(call):
 
 CALLS = (sort_edges, transpose, neighbor_sum, edge_dot, add_rows, softmax,
          gather_rows, first_extremes, attend, attend_grads, reduce_messages,
-         reduce_messages_grads)
+         reduce_messages_grads, dropout)

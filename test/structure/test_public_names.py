@@ -67,6 +67,7 @@ EXCUSED_NAMES = {
         'it builds loaders that have samples':
         'LightningDataset LightningLinkData LightningNodeData',
     },
+    'loader': {'it is compared with the whole batch': 'Block to_blocks'},
     'nn': {'it is compared with the forward pass': 'layerwise_inference'},
     'nn.conv.fusion': {
         'it marks a message, and is no layer': 'as_spmm weighted_copy',

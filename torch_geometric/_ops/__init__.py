@@ -15,6 +15,7 @@ from .dispatch.backends import (
     why_missing,
 )
 from .dispatch.heuristics import (
+    is_large_on_cpu,
     is_ordered,
     masks_faster_outside_graph,
     normalizes_faster_outside_graph,
@@ -30,7 +31,9 @@ from .message.layer import (
     sum_by_type,
     sum_with_loops,
 )
+from .message.linear import linear_without_zeros
 from .message.matrix import csr_tensor, indexed_product
+from .sampling.dropout import dropout_by_kernel
 from .segment.gather import keep_edges
 from .segment.padding import SizeBuckets
 from .segment.scatter import scatter_by_kernel
@@ -69,6 +72,7 @@ __all__ = [
     'SizeBuckets',
     'check_range',
     'csr_tensor',
+    'dropout_by_kernel',
     'dropout_factors',
     'empty_cache',
     'has_kernel',
@@ -76,10 +80,12 @@ __all__ = [
     'host_as_default',
     'indexed_product',
     'installed_backends',
+    'is_large_on_cpu',
     'is_listening',
     'is_opted_in',
     'is_ordered',
     'keep_edges',
+    'linear_without_zeros',
     'listen',
     'masks_faster_outside_graph',
     'normalizes_faster_outside_graph',

@@ -26,7 +26,11 @@ BACKENDS = {  # From the fastest down.
 }
 
 # The module of each kernel. An `Operation` adds itself.
-SUBJECTS = {'sort_by_group': 'csr', 'sample_neighbors': 'neighbor'}
+SUBJECTS = {
+    'sort_by_group': 'csr',
+    'sample_neighbors': 'neighbor',
+    'draw_dropout': 'dropout'
+}
 
 
 class Call(NamedTuple):

@@ -5,10 +5,12 @@ cache. TorchScript cannot compile these: call them inside an
 :obj:`if not torch.jit.is_scripting()` of their own.
 """
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
 
+import torch_geometric.backend
 from torch_geometric._ops.dispatch import devices
 from torch_geometric._ops.dispatch.backends import has_kernel
 from torch_geometric._torch import (
@@ -30,6 +32,7 @@ MIN_ELEMENTS_WITH_HEADS = 2**20
 MIN_ELEMENTS_IF_NARROW = 2**23
 MIN_ELEMENTS_ON_CORE, MIN_EDGES_ON_CORE = 2**17, 2**8
 MIN_ELEMENTS_FOR_WHOLE_LAYER = 2**13
+MIN_ELEMENTS_AT_NODES_ON_GPU = 2**23
 MIN_ELEMENTS_ON_CUDA, MIN_EDGES_ON_CUDA = 2**28, 2**21
 
 # The kernels take a few passes over the nodes, which the edges must pay for.
@@ -75,6 +78,39 @@ def why_no_kernel(index: Tensor, values: Tensor) -> str | None:
     if not devices.has_embedding_bag(values):
         return 'this PyTorch has no ordered product on the device'
     return None
+
+
+def is_wide_and_eager(x: Any) -> bool:
+    r"""Whether its maths may be regrouped, at the cost of rounding alone."""
+    return (torch_geometric.backend.use_fused_message_passing is not False
+            and type(x) is Tensor and is_eager(x)
+            and x.dtype in (torch.float32, torch.float64)
+            and not (x.is_mps or torch.is_autocast_enabled(x.device.type)))
+
+
+def is_large_on_cpu(x: Any) -> bool:
+    # Small batches ask often, so they leave by the cheapest tests.
+    return (type(x) is Tensor and not torch.compiler.is_compiling()
+            and x.is_cpu and not torch.jit.is_tracing()
+            and type(size := x.numel()) is int and size >= MIN_ELEMENTS_ON_CORE
+            and is_wide_and_eager(x))
+
+
+def pays_for_rows_on_core(rows: Tensor, count: int) -> bool:
+    r"""Whether the native core should move so many rows like these."""
+    return (rows.size(1) >= 16
+            and count * rows.size(1) >= 2 * MIN_ELEMENTS_ON_CORE
+            and is_wide_and_eager(rows) and _has_cpu_kernels(rows))
+
+
+def pays_at_nodes(x: Tensor, edge_index: Tensor) -> bool:
+    r"""Whether a linear layer should multiply these before the gather."""
+    count = edge_index.size(1)
+    fewest = MIN_ELEMENTS_ON_CORE if x.is_cpu else MIN_ELEMENTS_AT_NODES_ON_GPU
+    is_large = x.size(1) >= 16 and count >= 2 * len(x) and (count * x.size(1)
+                                                            >= fewest)
+    return (bool(torch_geometric.backend.use_fused_message_passing or is_large)
+            and x.device == edge_index.device and is_wide_and_eager(x))
 
 
 def is_lookup(src: Tensor, index: Tensor) -> bool:

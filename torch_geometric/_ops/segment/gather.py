@@ -42,7 +42,7 @@ def _needs_own_backward(src: Tensor) -> bool:
 
 def _gather(src: Tensor, dim: int, index: Tensor) -> Tensor | None:
     if not _needs_own_backward(src):
-        return None
+        return _gather_on_core(src, dim, index)
     is_ordered = heuristics.is_ordered(src, index)
     if heuristics.is_eager_lookup(src, index):
         return _Gather.apply(src, dim, unwrap(index), is_ordered)
@@ -50,6 +50,15 @@ def _gather(src: Tensor, dim: int, index: Tensor) -> Tensor | None:
         groups = scatter_index(index, src.size(dim))
         rows = gather_rows(groups, src.movedim(dim, 0))
         return rows.movedim(0, dim).contiguous()
+    return None
+
+
+def _gather_on_core(src: Tensor, dim: int, index: Tensor) -> Tensor | None:
+    if (type(src) is Tensor and not torch.compiler.is_compiling()
+            and src.requires_grad and heuristics.is_eager_lookup(src, index)
+            and src.is_cpu and src.dim() == 2 and dim in (0, -2)
+            and heuristics.pays_for_rows_on_core(src, index.size(0))):
+        return gather_rows(ScatterIndex(unwrap(index), src.size(0)), src)
     return None
 
 

@@ -1,4 +1,5 @@
 r"""The paths of :func:`~torch_geometric.utils.scatter` that are ours."""
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,9 @@ from torch import Tensor
 
 from torch_geometric._ops.dispatch import heuristics, trace
 from torch_geometric._ops.dispatch.backends import require_chosen_backend
+from torch_geometric._ops.message.graph import Edges
+from torch_geometric._ops.message.gspmm import Messages
+from torch_geometric._ops.message.layer import reduce_each_way
 from torch_geometric._ops.segment.padding import reduce_buckets
 from torch_geometric._ops.segment.reduce import (
     count_rows,
@@ -28,7 +32,7 @@ from torch_geometric._ops.sparse.index import (
     unwrap,
 )
 from torch_geometric._precision import widen
-from torch_geometric._torch import as_array, holds_for_these_sizes
+from torch_geometric._torch import as_array, holds_for_these_sizes, standalone
 
 
 def scatter_by_kernel(scatter: Callable[...,
@@ -57,6 +61,11 @@ def scatter_by_kernel(scatter: Callable[...,
         return _ordered(src, unwrap(index), dim, size, reduce)
 
     trace.note('scatter', 'plain', {'ordered': reason})
+    if (heuristics.is_large_on_cpu(src) and src.dim() == 2 and dim == 0
+            and _is_eager_scatter(src, index, dim)
+            and heuristics.pays_for_rows_on_core(src, len(src)) and
+        (out := _on_core(src, unwrap(index), int(size), reduce)) is not None):
+        return out
     if (src.element_size() < 4 and reduce in heuristics.SUMS
             and heuristics.is_too_large_to_widen(src)
             and src.is_floating_point()
@@ -66,6 +75,18 @@ def scatter_by_kernel(scatter: Callable[...,
             count = count_rows.plain(scatter_index(unwrap(index), int(size)))
             rows = rows / count.clamp_(min=1).view(-1, 1)
         return from_rows(rows, src, dim)
+    return None
+
+
+def _on_core(src: Tensor, index: Tensor, size: int,
+             reduce: str) -> Tensor | None:
+    with contextlib.suppress(IndexError):  # The plain operations word it.
+        if reduce in heuristics.SUMS:
+            return _ordered(src, index, 0, size, reduce)
+        if reduce in heuristics.EXTREMES and src.requires_grad:
+            rows = Messages(src, reductions=heuristics.EXTREMES[reduce])
+            return standalone(
+                reduce_each_way(Edges.of_rows(index, size), rows)[0])
     return None
 
 

@@ -14,6 +14,7 @@ from torch_geometric._ops import Edges, IndexOutOfRange, heuristics
 from torch_geometric._torch import holds_for_all_sizes, standalone
 from torch_geometric.edge_index import EdgeIndex
 from torch_geometric.nn.aggr import MeanAggregation
+from torch_geometric.nn.conv.fusion.edge_networks import multiply_at_nodes
 from torch_geometric.nn.conv.fusion.eligibility import (
     find_spec,
     why_aggregation_is_plain,
@@ -79,6 +80,7 @@ class Step:
             spec = find_spec(type(self.layer), self.name)
             is_recognized = spec is not None and spec.origin == 'recognized'
             taken = 'fused, recognized' if is_recognized else 'fused'
+            taken = 'linear at the nodes' if spec is None else taken
             _ops.note(self.name, taken, {}, self.layer)
         elif is_sparse_product:
             _ops.note(self.name, 'sparse product', {'fused': out}, self.layer)
@@ -99,7 +101,8 @@ class Step:
             return "'backend.use_fused_message_passing' is False"
         spec = find_spec(type(self.layer), self.name)
         if spec is None:
-            return 'it has no fused form'
+            out = multiply_at_nodes(self)
+            return 'it has no fused form' if out is None else out
 
         index = self.edge_index
         index = index.as_tensor() if isinstance(index, EdgeIndex) else index
@@ -166,8 +169,8 @@ class Step:
                 return _NOT_COVERED
             value = self.kwargs[key]
             if is_lifted:
-                value = self._own_end(value, j if name[-1] == 'j' else i, i,
-                                      size)
+                value = self.own_end(value, j if name[-1] == 'j' else i, i,
+                                     size)
             if isinstance(value, Tensor) or (is_lifted and value is not None):
                 reason = _why_not_covered(value, index, is_lifted)
                 if reason is not None:
@@ -217,8 +220,8 @@ class Step:
             raise IndexOutOfRange(f"In 'edge_index', {error}") from None
         return _NOT_COVERED if out is None else standalone(out)
 
-    def _own_end(self, value: Any, end: int, target_end: int,
-                 size: list[int | None]) -> Any:
+    def own_end(self, value: Any, end: int, target_end: int,
+                size: list[int | None]) -> Any:
         r"""Picks the features of one end, and notes the numbers of nodes."""
         ends = {end: value}
         if isinstance(value, (tuple, list)) and len(value) == 2:

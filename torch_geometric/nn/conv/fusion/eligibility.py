@@ -15,7 +15,11 @@ from torch_geometric.nn.conv.fusion.messages.aggregation import (
     parts_of,
 )
 from torch_geometric.nn.conv.fusion.messages.recognized import RecognizedSpMM
-from torch_geometric.nn.conv.fusion.recognize import recognize
+from torch_geometric.nn.conv.fusion.messages.shifted import RecognizedSum
+from torch_geometric.nn.conv.fusion.recognize import (
+    recognize,
+    recognize_shifted,
+)
 from torch_geometric.nn.conv.fusion.spec import Spec
 
 if TYPE_CHECKING:
@@ -41,7 +45,10 @@ def find_spec(cls: type, name: str) -> Spec | None:
         return spec
     proof = recognize(method) if name == 'message' else ''
     if isinstance(proof, str):
-        return None
+        shifted = recognize_shifted(method) if name == 'message' else None
+        return shifted and Spec(RecognizedSum(
+            shifted[0], shifted[1]), 'recognized', False, False,
+                                (('is_rectified', True), ), None, shifted[0])
     form = RecognizedSpMM(proof[0], proof[1])
     return Spec(form, 'recognized', True, False, (), form.match, proof[0])
 
@@ -66,9 +73,17 @@ def why_step_is_plain(layer: 'MessagePassing', base: type,
                              (name, )) if spec.origin == 'mirror' else None))
 
 
-def has_own_steps(layer: 'MessagePassing', cls: type) -> bool:
+def why_gathers_are_seen(layer: 'MessagePassing', base: type,
+                         name: str) -> str | None:
+    r"""For a call that skips nothing but the gathering of some features."""
+    skipped = tuple(step for step in _SKIPPED[name] if step != 'aggregate')
+    return why_replaced(layer, base, skipped) or _why_observed(layer, name)
+
+
+def has_own_steps(layer: 'MessagePassing', cls: type,
+                  takes_any_aggr: bool = False) -> bool:
     r"""Whether all that is left of :obj:`cls.forward` may be skipped."""
-    return (is_linear(layer.aggr_module)
+    return ((takes_any_aggr or is_linear(layer.aggr_module))
             and is_unchanged(layer.aggr_module, type(layer.aggr_module))
             and not layer._propagate_forward_pre_hooks
             and why_replaced(layer, cls, _STEPS, 'forward') is None

@@ -19,8 +19,9 @@ from torch_geometric.nn.conv.message_passing import MessagePassing
 
 
 def whole_edges(layer: MessagePassing, cls: type, edge_index: Any,
-                sizes: tuple[int, int], channels: int,
-                tensors: list[Tensor | None], operation: str) -> Edges | None:
+                sizes: tuple[int,
+                             int], channels: int, tensors: list[Tensor | None],
+                operation: str, takes_any_aggr: bool = False) -> Edges | None:
     r"""Returns the edges between so many sources and targets, if the layer's
     steps are those of :obj:`cls` and nobody watches them.
     """
@@ -36,7 +37,8 @@ def whole_edges(layer: MessagePassing, cls: type, edge_index: Any,
     given = [x for x in tensors if x is not None]
     if (heuristics.why_plain(index, *given) is not None
             or not all(x.device == index.device and x.is_floating_point()
-                       for x in given) or not has_own_steps(layer, cls)):
+                       for x in given)
+            or not has_own_steps(layer, cls, takes_any_aggr)):
         return None
 
     j = 0 if layer.flow == 'source_to_target' else 1

@@ -6,10 +6,10 @@ from torch import Tensor
 from torch.nn import Sequential
 
 from torch_geometric._ops import Edges, Messages, heuristics, snapshot
-from torch_geometric._torch import holds_for_these_sizes
 from torch_geometric._unchanged import is_unchanged
 from torch_geometric.nn.conv.fusion.messages import linear
 from torch_geometric.nn.conv.fusion.messages.aggregation import aggregate
+from torch_geometric.nn.conv.fusion.messages.shifted import is_per_edge
 from torch_geometric.nn.conv.fusion.spec import described
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def _rectified(layer: 'conv.MessagePassing', edges: Edges, x: Tensor,
     if edge_attr is None:
         inputs = Messages(snapshot(x), is_rectified=True)
         return aggregate(layer.aggr_module, edges, inputs, x.dtype, shift)
-    if not _is_per_edge(edge_attr, edges):
+    if not is_per_edge(edge_attr, edges):
         return None
 
     if lin is None:
@@ -63,6 +63,13 @@ def _rectified(layer: 'conv.MessagePassing', edges: Edges, x: Tensor,
 @described(reduces=(('edge_attr', True), ))
 def pna_messages(layer: 'conv.PNAConv', edges: Edges, x_i: Tensor, x_j: Tensor,
                  edge_attr: Tensor | None) -> Tensor | None:
+    terms = pna_terms(layer, edges, x_i, x_j, edge_attr)
+    return terms and aggregate(layer.aggr_module, edges, terms[0],
+                               terms[0].x.dtype, terms[1], layer.towers)
+
+
+def pna_terms(layer: 'conv.PNAConv', edges: Edges, x_i: Tensor, x_j: Tensor,
+              edge_attr: Tensor | None) -> Any:
     r"""One linear layer makes a message a sum of three terms. That of the
     target is the same for all its edges, so it only shifts the results.
     """
@@ -75,7 +82,7 @@ def pna_messages(layer: 'conv.PNAConv', edges: Edges, x_i: Tensor, x_j: Tensor,
                 and lin.weight.shape == (width, terms * width)
                 for lin in lins)):
         return None
-    if edge_attr is not None and not (_is_per_edge(edge_attr, edges)
+    if edge_attr is not None and not (is_per_edge(edge_attr, edges)
                                       and linear.can_stand_in(
                                           layer.edge_encoder, edge_attr)):
         return None
@@ -92,18 +99,12 @@ def pna_messages(layer: 'conv.PNAConv', edges: Edges, x_i: Tensor, x_j: Tensor,
         inputs = Messages(x, None, *_term(edge_attr, (after @ weight).t()))
         if encoder.bias is not None:
             shift = shift + after @ encoder.bias
-    return aggregate(layer.aggr_module, edges, inputs, x.dtype, shift, towers)
+    return inputs, shift
 
 
 def _only_layer(tower: Any) -> Any:
     is_bare = is_unchanged(tower, Sequential)
     return tower[0] if is_bare and len(tower) == 1 else None
-
-
-def _is_per_edge(edge_attr: Any, edges: Edges) -> bool:
-    return (isinstance(edge_attr, Tensor) and edge_attr.dim() == 2
-            and edge_attr.is_floating_point()
-            and holds_for_these_sizes(edge_attr.size(0) == edges.num_edges))
 
 
 def _term(edge_attr: Tensor, weight: Tensor) -> tuple[Tensor, Tensor | None]:

@@ -185,6 +185,49 @@ class Branch:
         self._stack.append(self.steps[-1])
 
 
+class AnyBranch(Branch):
+    r"""Also follows lists and tuples of values, the sign of one, and tests of
+    the layer's own attributes. Those nodes are of the kinds :obj:`"list"` and
+    :obj:`"unary"`.
+    """
+    def _follow(self, name: str, instruction: dis.Instruction) -> None:
+        if name in ('UNARY_NEGATIVE', 'UNARY_INVERT'):
+            return self._step('unary', name, 1)
+        if name == 'BINARY_SLICE':
+            return self._step('operator', '[:]', 3)
+        if name == 'COMPARE_OP':
+            return self._step('operator', instruction.argrepr, 2)
+        return super()._follow(name, instruction)
+
+    def _build(self, name: str, items: list[Node]) -> None:
+        if all(item.kind == 'constant' for item in items):
+            return super()._build(name, items)
+        self._stack += items
+        self._step('slice' if name == 'BUILD_SLICE' else 'list', None,
+                   len(items))
+
+    def _truth(self) -> bool:
+        if is_own_attribute(self._stack[-1]):
+            return self._decide(f'not self.{self._stack.pop().value}')
+        return super()._truth()
+
+    def _test(self, node: Node) -> bool:
+        if is_own_attribute(node):
+            return self._decide(f'self.{node.value}')
+        return super()._test(node)
+
+    def _decide(self, question: str) -> bool:
+        if question not in self.is_none:
+            raise _Undecided(question)
+        return self.is_none[question]
+
+
+def is_own_attribute(node: Node) -> bool:
+    return node.kind == 'attribute' and (node.inputs[0].kind,
+                                         node.inputs[0].value) == ('argument',
+                                                                   'self')
+
+
 class _Undecided(Exception):
     r"""Names an argument that is tested for :obj:`None`."""
 
@@ -193,7 +236,8 @@ def argument_names(code: CodeType) -> tuple[str, ...]:
     return code.co_varnames[:code.co_argcount + code.co_kwonlyargcount]
 
 
-def read_branches(code: CodeType) -> Iterator[Branch]:
+def read_branches(code: CodeType,
+                  cls: type[Branch] = Branch) -> Iterator[Branch]:
     r"""Yields each way through the code, or raises :class:`Unproven`."""
     if getattr(code, 'co_exceptiontable', None):  # No instruction shows it.
         raise Unproven('handles exceptions')
@@ -203,6 +247,6 @@ def read_branches(code: CodeType) -> Iterator[Branch]:
         if len(is_none) > _MAX_TESTED:
             raise Unproven('has too many branches')
         try:
-            yield Branch(code, is_none)
+            yield cls(code, is_none)
         except _Undecided as error:
             pending += [{**is_none, str(error): b} for b in (True, False)]
