@@ -40,6 +40,12 @@ def why_class_differs(cls: type, names: tuple[str, ...]) -> str | None:
     return _verdict(cls, cls, names, '')[0] or None
 
 
+def calls_originals(function: Callable) -> bool:
+    r"""Whether a function, and all that it calls, is this package's own."""
+    return type(function) is FunctionType and not _verdict(
+        function, object, (), '')[0]
+
+
 def is_unchanged(module: Any, cls: Any) -> bool:
     r"""Whether a call of it does what :obj:`cls` does, and no hook sees it."""
     return (type(module) is cls and not has_hooks(module)
@@ -61,7 +67,7 @@ class _Replaced(Exception):
 
 
 class Proof:
-    def __init__(self, cls: type, owner: type, names: tuple[str, ...],
+    def __init__(self, cls: Any, owner: type, names: tuple[str, ...],
                  caller: str) -> None:
         self._cls, self._owner = cls, owner
         self._bindings: dict[int, tuple[Any, set[str]]] = {}
@@ -70,6 +76,9 @@ class Proof:
         self.functions: list[FunctionType] = []  # Those that are mirrored.
         reason = ''
         try:
+            if type(cls) is FunctionType and not self._follow(
+                    cls, cls.__name__, False):
+                raise _Replaced(f'calls a replaced `{cls.__name__}`')
             for name in names:
                 self._check_method(name, cls)
             if caller:

@@ -33,7 +33,7 @@ def signature(function):
 
 
 def names(module, with_imported):
-    for name, value in vars(module).items():
+    for name, value in inspect.getmembers(module):
         home = getattr(value, '__module__', None)
         is_own = home == module.__name__ or hasattr(module, '__path__')
         if name.startswith('_') or inspect.ismodule(value):

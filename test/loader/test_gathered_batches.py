@@ -12,6 +12,7 @@ from torch.utils.data import Subset, get_worker_info, random_split
 import torch_geometric.data.batch
 from torch_geometric import EdgeIndex
 from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
+from torch_geometric.data.storage import EdgeStorage, NodeStorage
 from torch_geometric.loader import DataLoader
 from torch_geometric.loader.dataloader import Collater
 
@@ -112,7 +113,43 @@ def drop(data):
     return None
 
 
+class Molecule(Data):
+    unit = 'nm'
+
+    @property
+    def mass(self):
+        return self.x.sum()
+
+
+class Network(HeteroData):
+    def describe(self):
+        return self.metadata()
+
+
+def typed(edit=drop, cls=HeteroData):
+    def change(g):
+        out = cls(y=g.y, root_index=g.y + 1, name=f'graph {g.y}')
+        out['u'].x, out['u'].face = g.x, g.edge_index.t()
+        out['v'].num_nodes = nodes(g) + 1
+        shift = torch.arange(2)[:, None]
+        out['u', 'to', 'v'].edge_index = g.edge_index + shift
+        out['u', 'to', 'v'].edge_attr = g.edge_attr
+        out['u', 'near', 'u'].edge_index = g.edge_index
+        out['v', 'likes', 'u'].edge_label_index = g.edge_index[:, :1]
+        edit(out)
+        return out
+
+    return lambda: Graphs(change)
+
+
 GATHERED = {
+    'typed': typed(),
+    'typed and read': edited(list, typed()),
+    'typed, with an empty type': typed(lambda h: h['v', 'v']),
+    'typed subclass': typed(cls=Network),
+    'subclass': lambda: Graphs(lambda g: Molecule(**g.to_dict())),
+    'counted by features': adding(seed_nodes=lambda g: torch.ones(9),
+                                  node_feat=rows(), x=drop),
     'plain': Graphs,
     'larger': lambda: Graphs(sizes=[(90, 300), (70, 0), (0, 0), (200, 99)]),
     'no edges': lambda: Graphs(sizes=[(2, 0)] * 4),
@@ -192,6 +229,17 @@ class Stacked(Data):
         return None if key == 'y' else super().__cat_dim__(key, *args)
 
 
+class Marked(Data):
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        self.mark = torch.rand(1)
+
+
+class TypedShifted(HeteroData):
+    def __inc__(self, key, *args):
+        return 5 if key == 'y' else super().__inc__(key, *args)
+
+
 def doubled(data):
     return data.update({'x': 2 * data.x})
 
@@ -248,7 +296,18 @@ DECLINED = {
     'own subset': lambda: Reversed(Graphs(), range(7)),
     'inc': lambda: Graphs(lambda g: Shifted(**g.to_dict())),
     'cat_dim': lambda: Graphs(lambda g: Stacked(**g.to_dict())),
-    'hetero': lambda: Graphs(lambda g: HeteroData(v={'x': g.x})),
+    'own init': lambda: Graphs(lambda g: Marked(**g.to_dict())),
+    'typed inc': typed(cls=TypedShifted),
+    'typed int32': typed(lambda h: h['to'].update(
+        {'edge_index': h['to'].edge_index.int()})),
+    'typed flat index': typed(lambda h: h['to'].update({'a_index': h.y})),
+    'typed stray': typed(lambda h: h['to'].edge_index[1].add_(2)),
+    'typed without nodes': typed(lambda h: h['u', 'w'].update(h['to'])),
+    'typed without count': typed(lambda h: h['w'].update({'y': h.y})),
+    'typed global count': typed(lambda h: setattr(h, 'num_nodes', 3)),
+    'matrix overrules name': adding(
+        seed_nodes=lambda g: g.y, node_a=rows(), x=drop, edge_index=drop,
+        adj=lambda g: torch.ones(nodes(g), 2)),
     'one graph': lambda: Graphs(sizes=[(3, 4)]),
     'one graph with slices': edited(lambda d: d.slices.update(
         {key: value[:2] for key, value in d.slices.items()})),
@@ -320,6 +379,36 @@ def test_a_replaced_method_runs(owner, name, replacement, monkeypatch):
     ours, theirs = Graphs(), Graphs()
     monkeypatch.setattr(owner, name, replacement)
     assert run(DataLoader(ours, 3)) == run(plain_loader(theirs, batch_size=3))
+
+
+@pytest.mark.parametrize('owner, name, replacement', [
+    (HeteroData, '__inc__', lambda *args: 9),
+    (NodeStorage, 'num_nodes', property(lambda store: 20, lambda *args: None)),
+    (EdgeStorage, 'size', lambda store: (30, 40)),
+])
+def test_a_replaced_rule_of_types_runs(owner, name, replacement, monkeypatch):
+    ours, theirs = typed()(), typed()()
+    monkeypatch.setattr(owner, name, replacement)
+    assert run(DataLoader(ours, 3)) == run(plain_loader(theirs, batch_size=3))
+
+
+@pytest.mark.parametrize('edit', [
+    lambda d: d[3]['u'].x.add_(1),
+    lambda d: d._data['u'].update({'x': d._data['u'].x + 1}),
+    lambda d: d._data.__delitem__('near'),
+    lambda d: d._data_list[3]['to'].update({'edge_attr': None}),
+    lambda d: d._data_list[3]['w'],
+    lambda d: d._data_list.__setitem__(3, pickle.loads(pickle.dumps(d[0]))),
+])
+def test_an_edit_of_a_type_counts_where_it_did(edit):
+    def story(make_loader):
+        dataset = typed()()
+        loader = make_loader(dataset, batch_sampler=[[0, 3], [3, 4], [1, 5]])
+        next(iter(loader))
+        edit(dataset)
+        return run(loader), run(dataset)
+
+    assert story(DataLoader) == story(plain_loader)
 
 
 def test_the_default_device_holds_the_batch_vector():

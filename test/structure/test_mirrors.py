@@ -9,7 +9,7 @@ from pyg_stable.checks.layer.graphs import GraphMaker
 from tools.patches.base import load_base
 from tools.patches.mirrors import digest, listed
 from torch_geometric import _unchanged, backend
-from torch_geometric.data import Data, InMemoryDataset
+from torch_geometric.data import Data, HeteroData, InMemoryDataset
 from torch_geometric.loader import DataLoader
 
 TEMPLATES = ['collect', 'edge_updater', 'propagate']
@@ -34,9 +34,13 @@ def test_each_function_that_a_proof_follows_is_listed(root):
                                                                    1).long())
     type('Own', (torch_geometric.nn.MessagePassing, ),
          {})().propagate(torch.zeros(2, 1).long(), x=torch.ones(1, 4))
-    dataset = InMemoryDataset()
-    dataset.data, dataset.slices = dataset.collate([Data(x=torch.ones(1))] * 2)
-    list(DataLoader(dataset, batch_size=2))
+    for graph in (Data(x=torch.ones(1)), HeteroData(v={'x': torch.ones(1)})):
+        dataset = InMemoryDataset()
+        dataset.data, dataset.slices = dataset.collate([graph] * 2)
+        list(DataLoader(dataset, batch_size=2))
+    for name in ('coalesce', 'sort_edge_index', 'to_undirected',
+                 'get_laplacian', 'to_scipy_sparse_matrix'):
+        assert _unchanged.calls_originals(getattr(torch_geometric.utils, name))
 
     base, found = load_base(), {(f'nn/conv/{name}.jinja', '*')
                                 for name in TEMPLATES}
@@ -46,6 +50,7 @@ def test_each_function_that_a_proof_follows_is_listed(root):
             path = function.__module__.partition('.')[2].replace('.', '/')
             found.add((f'{path}.py', function.__qualname__))
     assert ('nn/conv/gat_conv.py', 'GATConv.edge_update') in found
+    found.add(('utils/_subgraph.py', 'k_hop_subgraph'))
     found -= {(path, name) for path, name, _ in listed(root)}
     missing = [
         f'{path} {name} {known}' for path, name in sorted(found)

@@ -37,7 +37,7 @@ from .sampling.dropout import dropout_by_kernel
 from .segment.gather import keep_edges
 from .segment.padding import SizeBuckets
 from .segment.scatter import scatter_by_kernel
-from .sparse.cache import empty_cache
+from .sparse.cache import cached_csr, empty_cache
 from .sparse.csr import IndexOutOfRange, check_range
 from .transfer import host_as_default
 
@@ -70,6 +70,7 @@ __all__ = [
     'Messages',
     'Note',
     'SizeBuckets',
+    'cached_csr',
     'check_range',
     'csr_tensor',
     'dropout_by_kernel',

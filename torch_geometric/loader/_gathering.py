@@ -7,8 +7,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from torch_geometric._torch import RedirectedLoader
-from torch_geometric.data import Data
-from torch_geometric.data._collate.gather import Gatherer, stored_graphs
+from torch_geometric.data._collate.gather import (
+    Gatherer,
+    has_known_rules,
+    stored_graphs,
+)
 from torch_geometric.loader._resuming import ResumableLoader
 
 
@@ -26,7 +29,7 @@ class GatheringLoader(ResumableLoader, RedirectedLoader):
                 or (self.num_workers > 0 and self.worker_init_fn is not None)):
             return None
         batches = self._batches()
-        if type(stored_graphs(batches.gather.dataset)) is not Data:
+        if not has_known_rules(stored_graphs(batches.gather.dataset)):
             return None
         return _StandIn(self, batches)
 

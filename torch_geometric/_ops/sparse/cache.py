@@ -146,5 +146,10 @@ def _bytes(entries: Iterable[CSR]) -> int:
 CSR_CACHE = CSRCache()
 empty_cache = CSR_CACHE.clear
 
+
+def cached_csr(index: Tensor, size: int) -> CSR:
+    return CSR_CACHE.get(index, size)
+
+
 if hasattr(os, 'register_at_fork'):
     os.register_at_fork(after_in_child=CSR_CACHE.reset)

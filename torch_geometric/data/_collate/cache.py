@@ -7,14 +7,19 @@ from typing import Any
 
 from torch import Tensor
 
-from torch_geometric.data import Data
-from torch_geometric.data._collate.layout import Column, Selection
+from torch_geometric.data import Data, HeteroData
+from torch_geometric.data._collate.layout import (
+    Column,
+    Name,
+    Selection,
+    stores_of,
+)
 
 _attribute = object.__getattribute__
 
 
-class _Unread(Data):
-    r"""A cached graph that turns into a :class:`Data` at its first use.
+class _Unread:
+    r"""A cached graph that turns into one of its class at its first use.
 
     To make its views would cost more than to gather it.
     """
@@ -23,22 +28,39 @@ class _Unread(Data):
         origin = state.get('_origin')
         if origin is not None:  # Or another thread came first.
             graph = _read(*origin[:2])
-            graph._store._parent = self
+            for store in graph.stores:
+                store._parent = self
             state.update(vars(graph))
-            object.__setattr__(self, '__class__', Data)
+            object.__setattr__(self, '__class__', type(graph))
             state.pop('_origin', None)
         return getattr(self, name)
 
 
-def _read(selection: Selection, i: int) -> Data:
-    graph = Data()
-    for key in selection.layout.keys:
-        if column := selection.layout.columns.get(key):
-            start = selection.starts[column.number][i]
-            size = selection.stops[column.number][i] - start
-            graph[key] = column.value.narrow(column.dim, start, size)
+class _UnreadData(_Unread, Data):
+    pass
+
+
+class _UnreadHeteroData(_Unread, HeteroData):
+    pass
+
+
+def _read(selection: Selection, i: int) -> Any:
+    layout = selection.layout
+    graph = layout.cls()
+    for kind, keys in layout.keys.items():
+        if isinstance(kind, tuple):
+            store = graph.get_edge_store(*kind)
+        elif kind is not None:
+            store = graph.get_node_store(kind)
         else:
-            graph[key] = selection.items[key][i]
+            store = graph.stores[0]
+        for key in keys:
+            if column := layout.columns.get((kind, key)):
+                start = selection.starts[column.number][i]
+                size = selection.stops[column.number][i] - start
+                store[key] = column.value.narrow(column.dim, start, size)
+            else:
+                store[key] = selection.items[kind, key][i]
     return graph
 
 
@@ -53,10 +75,12 @@ def fill_cache(dataset: Any, selection: Selection) -> None:
     if vars(dataset).get('_data_list') is None:
         dataset._data_list = [None] * selection.layout.size
     cache, rows = dataset._data_list, None
+    is_typed = issubclass(selection.layout.cls, HeteroData)
+    unread = _UnreadHeteroData if is_typed else _UnreadData
     for i, place in enumerate(selection.graphs):
         if cache[place] is None:
             rows = rows or _rows(selection)
-            graph = object.__new__(_Unread)
+            graph = object.__new__(unread)
             _attribute(graph, '__dict__')['_origin'] = selection, i, rows[i]
             cache[place] = graph
 
@@ -72,7 +96,7 @@ def agrees_with_cache(dataset: Any, selection: Selection) -> bool:
     rows, source, read = None, layout.source, {}
     for i, place in enumerate(selection.graphs):
         graph = cache[place]
-        if type(graph) is _Unread:
+        if type(graph) in (_UnreadData, _UnreadHeteroData):
             rows = rows or _rows(selection)
             origin = _attribute(graph, '__dict__').get('_origin')
             if origin is None or origin[2] != rows[i]:
@@ -81,31 +105,36 @@ def agrees_with_cache(dataset: Any, selection: Selection) -> bool:
             if earlier is not source and earlier != source:
                 return False
             source = earlier  # Most likely that of the next graph too.
-        elif type(graph) is Data:
-            read[i] = graph._store._mapping
-            if list(read[i]) != layout.keys:
+        elif type(graph) is layout.cls:
+            read[i] = {
+                kind: store._mapping
+                for kind, store in stores_of(graph).items()
+            }
+            if [(kind, list(mapping)) for kind, mapping in read[i].items()
+                ] != list(layout.keys.items()):
                 return False
         elif graph is not None:
             return False
 
     return not read or (all(
-        _are_views(read, key, column, selection)
-        for key, column in layout.columns.items()) and all(
-            type(graph[key]) is type(items[i]) and graph[key] == items[i]
-            for key, items in selection.items.items()
+        _are_views(read, name, column, selection)
+        for name, column in layout.columns.items()) and all(
+            type(graph[kind][key]) is type(items[i])
+            and graph[kind][key] == items[i]
+            for (kind, key), items in selection.items.items()
             for i, graph in read.items()))
 
 
-def _are_views(graphs: dict[int, dict[str, Any]], key: str, column: Column,
+def _are_views(graphs: dict[int, dict], name: Name, column: Column,
                selection: Selection) -> bool:
     starts = selection.starts[column.number]
     stops = selection.stops[column.number]
-    whole, dim = column.value, column.dim
+    whole, dim, (kind, key) = column.value, column.dim, name
     address, strides, dtype = whole.data_ptr(), whole.stride(), whole.dtype
     step, shape = strides[dim] * dtype.itemsize, list(whole.shape)
     try:
         for i, graph in graphs.items():
-            value, shape[dim] = graph[key], stops[i] - starts[i]
+            value, shape[dim] = graph[kind][key], stops[i] - starts[i]
             if (type(value) is not Tensor or value.dtype is not dtype
                     or value.shape != tuple(shape) or value.stride() != strides
                     or value.requires_grad):

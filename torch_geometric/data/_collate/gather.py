@@ -14,7 +14,7 @@ from torch.utils.data import Subset
 
 from torch_geometric._torch import is_eager
 from torch_geometric._unchanged import why_class_differs, why_replaced
-from torch_geometric.data import Batch, Data, InMemoryDataset
+from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
 from torch_geometric.data._collate.cache import agrees_with_cache, fill_cache
 from torch_geometric.data._collate.layout import (
     Column,
@@ -23,18 +23,51 @@ from torch_geometric.data._collate.layout import (
     describe,
     lay_out,
     select,
+    stores_of,
 )
+from torch_geometric.data.storage import EdgeStorage, NodeStorage
+
+Nodes = tuple[np.ndarray, np.ndarray]  # The counts, and their `ptr`.
 
 # From here on copying outweighs the calls, and `torch.cat` has more threads.
 _MAX_BYTES_PER_GRAPH = 2**16
 _MAX_TAKEN = 64  # Rows of a graph. For more, a slice costs less than an index.
 _READERS = ('__getitem__', 'get', 'indices', 'len')
+_RULES: dict[type, dict[type, tuple[str, ...]]] = {
+    Data: {
+        Data: ('__inc__', '__cat_dim__', 'num_nodes'),
+    },
+    HeteroData: {
+        HeteroData: ('__inc__', '__cat_dim__', '__getitem__', 'stores_as'),
+        NodeStorage: ('num_nodes', 'can_infer_num_nodes'),
+        EdgeStorage: ('size', ),
+    },
+}
 
 
-def _has_own_rules() -> bool:
-    return not (why_class_differs(Data,
-                                  ('__inc__', '__cat_dim__', 'num_nodes'))
-                or why_class_differs(Batch, ('from_data_list', )))
+def has_known_rules(graphs: Any) -> bool:
+    r"""Whether reading and collating these runs no code of the user's."""
+    base = Data if isinstance(graphs, Data) else HeteroData
+    cls: type = type(graphs)
+    return (isinstance(graphs, base) and _only_adds(cls, base)
+            and not any(why_class_differs(*x) for x in _RULES[base].items())
+            and not why_class_differs(Batch, ('from_data_list', ))
+            and _batch_class(cls).__bases__[-1] is cls)
+
+
+def _only_adds(cls: type, base: type) -> bool:
+    r"""Whether a subclass has new members alone, and overrides none."""
+    return type(cls) is type(base) and not any(
+        _overrides(name, value, base)
+        for own in cls.__mro__ if own not in base.__mro__
+        for name, value in vars(own).items())
+
+
+def _overrides(name: str, value: Any, base: type) -> bool:
+    if name.startswith('__'):  # Python itself puts plain values there.
+        return name == '__slots__' or ('annotate' not in name and (
+            callable(value) or hasattr(value, '__get__')))
+    return name != '_abc_impl' and hasattr(base, name)
 
 
 def stored_graphs(dataset: Any) -> Any:
@@ -66,8 +99,8 @@ class Gatherer:
                  exclude_keys: Iterable[str] | None) -> Batch | None:
         dataset = self.dataset
         # In PyTorch 2.5, `get_default_device` overlooks `with torch.device`.
-        if (type(stored_graphs(dataset)) is not Data or not _has_own_rules()
-                or not is_eager() or not torch.empty(0).is_cpu):
+        if (not has_known_rules(stored_graphs(dataset)) or not is_eager()
+                or not torch.empty(0).is_cpu):
             return None
         while type(dataset) is Subset:
             indices = [dataset.indices[i] for i in indices]
@@ -84,7 +117,7 @@ class Gatherer:
         if (selection is None or _is_large(selection)
                 or not agrees_with_cache(dataset, selection)):
             return None
-        batch = _collate(selection, set(follow_batch or ()),
+        batch = _collate(dataset._data, selection, set(follow_batch or ()),
                          set(exclude_keys or ()))
         if batch is not None:
             fill_cache(dataset, selection)
@@ -111,57 +144,87 @@ def _is_large(selection: Selection) -> bool:
             row = column.array.nbytes // column.array.shape[column.dim]
             # An index is also checked and shifted.
             size += row * total * (2 if column.is_index else 1)
-    return size > _MAX_BYTES_PER_GRAPH * len(selection.graphs)
+    stores = len(selection.layout.keys)  # Each adds to the calls.
+    return size > _MAX_BYTES_PER_GRAPH * len(selection.graphs) * stores
 
 
-def _collate(selection: Selection, followed: set[str],
+def _collate(stored: Any, selection: Selection, followed: set[str],
              excluded: set[str]) -> Batch | None:
     layout, size = selection.layout, len(selection.graphs)
-    if column := layout.columns.get(layout.counted):
-        counts = selection.sizes[column.number]
-        ptr = selection.ptr[column.number]
-    else:
-        counts = np.array(selection.items['num_nodes'], dtype=np.int64)
-        ptr = np.concatenate(([0], counts.cumsum()))
-        if counts.min() < 0:
-            return None
+    nodes = {kind: _count_nodes(selection, kind) for kind in layout.counted}
+    if any(counts.min() < 0 for counts, _ in nodes.values()):
+        return None
 
     # Calling the class would inspect a signature and make a metaclass.
-    batch = type.__call__(_batch_class())
-    store = vars(batch._store)
-    mapping, slices = store['_mapping'], {}
-    increments: dict[str, Tensor | None] = {}
-    for key in layout.keys:
-        if key in excluded:
-            continue
-        if column := layout.columns.get(key):
-            sizes = selection.sizes[column.number]
-            bounds = selection.ptr[column.number]
-            joined = _join(column, selection)
-            if key == 'edge_index' and _has_strays(joined, counts, sizes):
-                return None
-            if column.is_index:
-                joined += ptr[:-1].repeat(sizes)
-                increments[key] = _tensor(ptr[:-1])
+    batch = type.__call__(_batch_class(layout.cls)).stores_as(stored)
+    stores = stores_of(batch)
+    slices: dict[Any, Any] = {}
+    increments: dict[Any, Any] = {}
+    for kind, keys in layout.keys.items():
+        store = vars(stores[kind])
+        mapping = store['_mapping']
+        for key in keys:
+            if key in excluded:
+                continue
+            if column := layout.columns.get((kind, key)):
+                sizes = selection.sizes[column.number]
+                bounds = selection.ptr[column.number]
+                joined = _join(column, selection)
+                if column.is_index:
+                    counts, starts = _ends(nodes, kind)
+                    if key == 'edge_index' and _has_strays(
+                            joined, counts, sizes):
+                        return None
+                    joined += starts.repeat(sizes, axis=-1)
+                    increment = _tensor(starts if kind is None else
+                                        starts.T.ravel().reshape(size, 2, 1))
+                else:
+                    increment = torch.zeros(size, dtype=torch.long)
+                mapping[key] = torch.from_numpy(joined).clone(
+                    memory_format=torch.contiguous_format)
+            elif key == 'num_nodes':
+                store['_num_nodes'] = list(selection.items[kind, key])
+                mapping[key] = sum(store['_num_nodes'])
+                continue
             else:
-                increments[key] = torch.zeros(size, dtype=torch.long)
-            mapping[key] = torch.from_numpy(joined).clone(
-                memory_format=torch.contiguous_format)
-        elif key == 'num_nodes':
-            store['_num_nodes'] = list(selection.items[key])
-            mapping[key] = int(ptr[-1])
-            continue
-        else:
-            sizes, bounds = 1, np.arange(size + 1, dtype=np.int64)
-            mapping[key], increments[key] = list(selection.items[key]), None
-        slices[key] = _tensor(bounds)
-        if key in followed:
-            mapping[f'{key}_batch'] = _batch_vector(size, sizes)
-            mapping[f'{key}_ptr'] = _tensor(bounds)
+                sizes, bounds = 1, np.arange(size + 1, dtype=np.int64)
+                mapping[key] = list(selection.items[kind, key])
+                increment = None
+            _of_type(slices, kind)[key] = _tensor(bounds)
+            _of_type(increments, kind)[key] = increment
+            if key in followed:
+                mapping[f'{key}_batch'] = _batch_vector(size, sizes)
+                mapping[f'{key}_ptr'] = _tensor(bounds)
 
-    mapping.update(batch=_batch_vector(size, counts), ptr=_tensor(ptr))
-    store.update(_num_graphs=size, _slice_dict=slices, _inc_dict=increments)
+        if kind in nodes:
+            counts, ptr = nodes[kind]
+            mapping.update(batch=_batch_vector(size, counts), ptr=_tensor(ptr))
+
+    vars(stores[None]).update(_num_graphs=size, _slice_dict=slices,
+                              _inc_dict=increments)
     return batch
+
+
+def _of_type(values: dict[Any, Any], kind: Any) -> dict[str, Any]:
+    return values if kind is None else values.setdefault(kind, {})
+
+
+def _count_nodes(selection: Selection, kind: Any) -> Nodes:
+    name = kind, selection.layout.counted[kind]
+    if column := selection.layout.columns.get(name):
+        return selection.sizes[column.number], selection.ptr[column.number]
+    counts = np.array(selection.items[name], dtype=np.int64)
+    return counts, np.concatenate(([0], counts.cumsum()))
+
+
+def _ends(nodes: dict[Any, Nodes], kind: Any) -> tuple[np.ndarray, np.ndarray]:
+    r"""Returns the size and the first node of each graph, and for a type of
+    edges a row of them for each end.
+    """
+    if kind is None:
+        return nodes[None][0], nodes[None][1][:-1]
+    counts, ptr = zip(nodes[kind[0]], nodes[kind[-1]], strict=True)
+    return np.array(counts), np.array(ptr)[:, :-1]
 
 
 def _join(column: Column, selection: Selection) -> np.ndarray:
@@ -182,7 +245,7 @@ def _join(column: Column, selection: Selection) -> np.ndarray:
 def _has_strays(edges: np.ndarray, counts: np.ndarray,
                 sizes: np.ndarray) -> bool:
     return edges.size > 0 and bool(edges.min() < 0 or
-                                   (edges >= counts.repeat(sizes)).any())
+                                   (edges >= counts.repeat(sizes, -1)).any())
 
 
 def _batch_vector(size: int, counts: Any) -> Tensor:
@@ -194,6 +257,6 @@ def _tensor(vector: np.ndarray) -> Tensor:
     return torch.from_numpy(vector).clone()
 
 
-@functools.cache
-def _batch_class() -> type:
-    return type(Batch(_base_cls=Data))
+@functools.lru_cache(maxsize=64)
+def _batch_class(cls: type) -> type:
+    return type(Batch(_base_cls=cls))

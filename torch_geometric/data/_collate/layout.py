@@ -6,7 +6,12 @@ import torch
 from torch import Tensor
 
 from torch_geometric._torch import as_array, is_eager
+from torch_geometric.data import Data, HeteroData
+from torch_geometric.data._node_count import _FOR_EACH_NODE
 from torch_geometric.data.storage import N_KEYS
+
+# The type of a store, which is `None` for the global one, and a key in it.
+Name = tuple[Any, str]
 
 _DTYPES = {
     torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64,
@@ -28,23 +33,37 @@ class Layout(NamedTuple):
     r"""What holds for all graphs, as long as :obj:`source` does."""
     source: list[tuple]
     size: int
-    keys: list[str]  # Of a graph, in their order.
-    columns: dict[str, Column]
-    lists: list[str]  # The other keys.
-    counted: str  # The key that tells the number of nodes.
+    cls: type
+    keys: dict[Any, list[str]]  # Of each store of a graph, in their order.
+    columns: dict[Name, Column]
+    lists: list[Name]  # The other keys.
+    counted: dict[Any, str]  # The key that tells a store's number of nodes.
+
+
+def stores_of(graph: Any) -> dict[Any, Any]:
+    if isinstance(graph, Data):
+        return {None: graph._store}
+    return {
+        None: graph._global_store,
+        **graph._node_store_dict,
+        **graph._edge_store_dict
+    }
 
 
 def describe(dataset: Any) -> list[tuple]:
     r"""Returns a value that changes with all that a layout depends on."""
-    if type(dataset.slices) is not dict:
-        return []
-    store = dataset._data._store
-    mapping = store._mapping
-    source: list[tuple] = [(key, _describe(mapping[key]), _describe(slices))
-                           for key, slices in dataset.slices.items()
-                           if key in mapping]
-    if '_num_nodes' in vars(store) or '_num_nodes' in mapping:
-        source.append(('num_nodes', type(store._num_nodes), None))
+    source: list[tuple] = []
+    for kind, store in stores_of(dataset._data).items():
+        sliced, mapping = dataset.slices, store._mapping
+        if kind is not None and type(sliced) is dict:
+            sliced = sliced.get(kind, {})
+        if type(sliced) is not dict:
+            return []
+        values = [(key, _describe(mapping[key]), _describe(slices))
+                  for key, slices in sliced.items() if key in mapping]
+        if '_num_nodes' in vars(store) or '_num_nodes' in mapping:
+            values.append(('num_nodes', type(store._num_nodes), None))
+        source.append((type(dataset._data), kind, values))
     return source
 
 
@@ -60,38 +79,61 @@ def _describe(value: Any) -> Any:
 
 def lay_out(dataset: Any, source: list[tuple]) -> Layout | None:
     r"""Returns :obj:`None` if an attribute has rules of its own."""
-    mapping, size = dataset._data._store._mapping, dataset.len()
-    columns: dict[str, Column] = {}
-    lists = []
-    for key, kind, slices in source:
-        if (type(key) is not str or key == 'ptr' or 'batch' in key
-                or (key == 'num_nodes' and slices is not None)):
-            return None
-        if kind is list:
-            lists.append(key)
-            continue
-        column = None if slices is None else _column(
-            key, mapping[key], dataset.slices[key], len(columns))
-        if column is None or column.slices.shape != (size + 1, ):
-            return None
-        columns[key] = column
+    stores, size = stores_of(dataset._data), dataset.len()
+    is_typed = isinstance(dataset._data, HeteroData)
+    layout = Layout(source, size, type(dataset._data), {}, {}, [], {})
+    for _, kind, values in source:
+        sliced = dataset.slices
+        sliced = sliced if kind is None else sliced.get(kind)
+        has_nodes = isinstance(kind, str) or not is_typed
+        layout.keys[kind] = [key for key, *_ in values]
+        for key, form, slices in values:
+            if (type(key) is not str or key == 'ptr' or 'batch' in key or
+                (key == 'num_nodes' and (slices is not None or not has_nodes))
+                    or (kind is None and key in stores)):
+                return None
+            if form is list:
+                layout.lists.append((kind, key))
+                continue
+            is_index = (isinstance(kind, tuple) and 'index' in key
+                        if is_typed else 'index' in key or key == 'face')
+            column = None if slices is None else _column(
+                stores[kind][key], sliced[key], is_index, len(layout.columns))
+            if column is None or column.slices.shape != (size + 1, ):
+                return None
+            if is_typed and is_index and not _joins_types(
+                    column.value, kind, stores):
+                return None
+            layout.columns[kind, key] = column
 
-    counted = _counted_key(columns, lists)
-    # A single graph is stored as it is.
-    if counted is None or not columns or size < 2:
+        if has_nodes:
+            if (counted := _counted_key(layout, kind)) is None:
+                return None
+            layout.counted[kind] = counted
+
+    # A dense matrix may overrule a count that is only taken from a name.
+    if any(key in ('adj', 'adj_t') for _, key in layout.columns) and any(
+            key != 'num_nodes' and key not in N_KEYS
+            for key in layout.counted.values()):
         return None
-    keys = [key for key, *_ in source]
-    return Layout(source, size, keys, columns, lists, counted)
+    # A single graph is stored as it is.
+    return layout if layout.columns and size >= 2 else None
 
 
-def _column(key: str, value: Any, slices: Any, number: int) -> Column | None:
+def _joins_types(index: Tensor, kind: tuple, stores: dict[Any, Any]) -> bool:
+    r"""Whether shifting each row by its type keeps the shape and the dtype."""
+    return (index.shape[:-1] == (2, ) and index.dtype == torch.long
+            and kind[0] in stores and kind[-1] in stores)
+
+
+def _column(value: Any, slices: Any, is_index: bool,
+            number: int) -> Column | None:
     if not (_is_plain(value) and _is_plain(slices)
             and slices.dtype == torch.long):
         return None
     # From four dimensions on, `torch.cat` keeps the channels last.
     if value.dim() == 0 or (value.dim() > 3 and not value.is_contiguous()):
         return None
-    is_index = 'index' in key or key == 'face'
     if is_index and value.dtype not in (torch.int32, torch.int64):
         return None
     # An alias stays on this memory, also if `value.data` is assigned.
@@ -106,14 +148,16 @@ def _is_plain(value: Any) -> bool:
             and not value.is_neg())
 
 
-def _counted_key(columns: dict[str, Column], lists: list[str]) -> str | None:
+def _counted_key(layout: Layout, kind: Any) -> str | None:
     r"""Follows :obj:`NodeStorage.num_nodes`, as far as that need not guess."""
-    if 'num_nodes' in lists:
+    if (kind, 'num_nodes') in layout.lists:
         return 'num_nodes'
-    named = [key for key in columns if 'node' in key]
-    if not named and columns.keys().isdisjoint(('x', 'pos', 'edge_index')):
+    keys = [key for key in layout.keys[kind] if (kind, key) in layout.columns]
+    named = sorted((key for key in keys if 'node' in key),
+                   key=lambda key: not key.startswith(_FOR_EACH_NODE))
+    if not named and {'x', 'pos', 'edge_index'}.isdisjoint(keys):
         return None  # Such a batch may have no `batch`.
-    return next(iter([key for key in columns if key in N_KEYS] + named), None)
+    return next(iter([key for key in keys if key in N_KEYS] + named), None)
 
 
 class Selection(NamedTuple):
@@ -124,7 +168,7 @@ class Selection(NamedTuple):
     stops: list[list[int]]
     sizes: np.ndarray
     ptr: np.ndarray
-    items: dict[str, list[Any]]
+    items: dict[Name, list[Any]]
 
 
 def select(dataset: Any, layout: Layout,
@@ -132,17 +176,17 @@ def select(dataset: Any, layout: Layout,
     r"""Returns :obj:`None` for bad slices, and for a list of other things than
     strings, since collating looks into those.
     """
-    store, size = dataset._data._store, layout.size
+    stores, size = stores_of(dataset._data), layout.size
     if min(graphs) < 0 or max(graphs) >= size:
         return None
     items = {}
-    for key in layout.lists:
+    for kind, key in layout.lists:
         is_count = key == 'num_nodes'
-        values = store._num_nodes if is_count else store[key]
+        values = stores[kind]._num_nodes if is_count else stores[kind][key]
         if len(values) != size:
             return None
-        items[key] = [values[i] for i in graphs]
-        if set(map(type, items[key])) != {int if is_count else str}:
+        items[kind, key] = [values[i] for i in graphs]
+        if set(map(type, items[kind, key])) != {int if is_count else str}:
             return None
 
     columns = layout.columns.values()
