@@ -67,13 +67,13 @@ def sort_edges(call):
         *call.typed((call.below(size) for _ in range(count)), 'qi'),
         *call.typed((call.below(others) for _ in range(count)), 'qi'),
         call.number(others), has_loops, *call.damaged([0] * (size + 1), 'i'),
-        address, length // 2
+        address, length // 2, call.number(2)
     ], None  # yapf: disable
 
 
 def transpose(call):
     g = Layer(call)
-    return [*g.adjacency(1), *g.adjacency(0)[:4]], None
+    return [*g.adjacency(1), *g.adjacency(0)[:4], call.number(2)], None
 
 
 def neighbor_sum(call):

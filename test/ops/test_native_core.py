@@ -12,6 +12,8 @@ from torch_geometric import Index, _ops
 from torch_geometric._ops.backends.reference import rng as draws
 from torch_geometric._ops.backends.reference.ranges import first_not, spread
 from torch_geometric._ops.sampling.csc_graph import CSCGraph, ordered_times
+from torch_geometric._ops.sparse import cache
+from torch_geometric._ops.sparse.index import ScatterIndex
 
 PTR, INDEX = torch.tensor([0, 2, 2, 5]), torch.tensor([1, 2, 0, 1, 1])
 
@@ -156,3 +158,35 @@ assert os.waitpid(child, 0)[1] == 0
 @pytest.mark.skipif(sys.platform != 'linux', reason='needs fork')
 def test_a_forked_child_may_be_the_first_to_need_the_core():
     subprocess.run([sys.executable, '-c', FORKED], check=True)
+
+
+@pytest.mark.parametrize('adds_loops', [False, True])
+def test_no_thread_count_changes_a_sort(adds_loops, monkeypatch):
+    csr = pytest.importorskip('torch_geometric._ops.backends.native.csr',
+                              exc_type=ImportError)
+    size, count = 500, 400_000
+    ends = (torch.rand(2, count)**3 * size).long()
+
+    def sort(threads):
+        monkeypatch.setattr(torch, 'get_num_threads', lambda: threads)
+        _ops.empty_cache()
+        source, target = (ScatterIndex(end, size) for end in ends)
+        return [(graph.ptr, graph.entries)
+                for graph in (csr.packed(target, source, adds_loops),
+                              csr.transposed(source, target, adds_loops))]
+
+    expected = sort(1)
+    if not adds_loops:
+        assert expected[0][1][:, 1].equal(ends[1].argsort(stable=True).int())
+    for threads in (2, 7):
+        torch.testing.assert_close(sort(threads), expected, rtol=0, atol=0)
+
+
+def test_threads_find_the_same_csr_and_see_each_edit(monkeypatch):
+    monkeypatch.setattr(cache, '_PIECE', 4)
+    index = torch.zeros(18, dtype=torch.long)
+    csr = _ops.cached_csr(index, 2)
+    monkeypatch.setattr(torch, 'get_num_threads', lambda: 3)
+    assert _ops.cached_csr(index, 2) is csr
+    for edited in torch.eye(18, dtype=torch.long):
+        assert _ops.cached_csr(edited, 2).index.equal(edited.int())

@@ -1,8 +1,10 @@
 r"""The one cache of CSRs, shared by all layers and by backward."""
+import contextlib
 import os
 import threading
 import weakref
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from torch_geometric._torch import as_array, in_memory
 _CSRS_OF_A_GRAPH = 3  # Its sources, its targets, and its types or edge rows.
 _MAX_PINNED = 2 * _CSRS_OF_A_GRAPH  # One graph to train on, and one to test.
 _MAX_UNUSED_BYTES_ON_DEVICES = 2**25
+_PIECE = 2**19  # Entries of an index, whose digest pays for a thread.
 
 
 class _Pinned(NamedTuple):
@@ -69,8 +72,7 @@ class CSRCache:
         index = in_memory(index)
         if not index.is_cpu:
             return self._get_on_device(index, size)
-        values = np.ascontiguousarray(as_array(index))
-        key = (index.dtype, size, xxhash.xxh3_128_digest(values.data))
+        key = (index.dtype, size, _digest(index))
         csr = self._find(key, self._kept) or CSR(index, size)
         if self._fits(2, 2 * csr.max_bytes):  # Or it would evict its pair.
             self._keep(key, csr)
@@ -137,6 +139,26 @@ class CSRCache:
     def _fits(self, num_entries: int, num_bytes: int) -> bool:
         return any(num_entries <= max_entries and num_bytes <= max_bytes
                    for max_entries, max_bytes in self.limits)
+
+
+def _digest(index: Tensor) -> bytes:
+    r"""The pieces are the same for any number of threads."""
+    values = np.ascontiguousarray(as_array(index))
+    if len(values) < 2 * _PIECE:
+        return xxhash.xxh3_128_digest(values.data)
+    pieces = np.array_split(values, len(values) // _PIECE)
+    if (threads := torch.get_num_threads()) > 1:
+        # No thread starts while Python shuts down.
+        with contextlib.suppress(RuntimeError), ThreadPoolExecutor(
+                threads) as pool:
+            return b''.join(pool.map(_digest_piece, pieces))
+    return b''.join(map(_digest_piece, pieces))
+
+
+def _digest_piece(values: np.ndarray) -> bytes:
+    state = xxhash.xxh3_128()
+    state.update(values.data)  # This releases the GIL.
+    return state.digest()
 
 
 def _bytes(entries: Iterable[CSR]) -> int:

@@ -32,7 +32,8 @@ def sort_edges(own: Tensor, size: int, other: Tensor, num_others: int,
                       own.numel() + min(size, num_others) * adds_loops)
     call('pyg_sort_edges', [
         *describe_index(own), *describe_index(other), num_others, adds_loops,
-        *graph.words[:4]
+        *graph.words[:4],
+        torch.get_num_threads()
     ])
     return graph
 
@@ -55,7 +56,9 @@ def transposed(source: ScatterIndex, target: ScatterIndex,
     def build() -> PackedCSR:
         by_target = packed(target, source, adds_loops)
         graph = PackedCSR(source.size, target.size, by_target.num_slots)
-        call('pyg_transpose', [*by_target.words, *graph.words[:4]])
+        call('pyg_transpose',
+             [*by_target.words, *graph.words[:4],
+              torch.get_num_threads()])
         return graph
 
     return source.csr.derived(('transposed', target.csr.serial, adds_loops),
