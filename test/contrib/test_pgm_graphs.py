@@ -22,3 +22,10 @@ def test_it_finds_the_node_that_decides():
         out = explainer(torch.full((6, width), 3.),
                         torch.zeros(2, 0).long(), node=node)
         assert out.node_mask[:, 0].nonzero().tolist() == [[node]]
+
+
+def test_uniform_noise_changes_the_chosen_features_a_little():
+    x = torch.tensor([[5., 5], [5, 5], [10, 10]])
+    explainer = PGMExplainer(feature_index=[1], perturbation_mode='uniform')
+    change = explainer._perturb_features_on_nodes(x, torch.tensor([0])) - x
+    assert change.nonzero().tolist() == [[0, 1]] and change.abs().max() <= 0.5

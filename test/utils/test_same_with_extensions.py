@@ -5,7 +5,7 @@ import torch
 
 import torch_geometric.typing
 from torch_geometric import backend
-from torch_geometric.nn import Linear, RGCNConv
+from torch_geometric.nn import HeteroDictLinear, Linear, RGCNConv
 from torch_geometric.nn.to_hetero_module import ToHeteroLinear
 from torch_geometric.utils import segment
 
@@ -39,3 +39,14 @@ def test_segments(values, reduce, wanted):
 def test_a_linear_layer_for_each_type_without_a_bias():
     layer = ToHeteroLinear(Linear(1, 1, bias=False), ['a'])
     assert layer({'a': torch.ones(1, 1)})['a'] == layer.hetero_module.weight
+
+
+def test_a_grouped_product_gives_each_type_its_own_rows(monkeypatch):
+    ops = types.SimpleNamespace(grouped_matmul=lambda xs, *_: xs)
+    monkeypatch.setattr('torch_geometric.nn.dense.linear.pyg_lib',
+                        types.SimpleNamespace(ops=ops))
+    for flag in ['WITH_GMM', 'WITH_COMPILED_GMM']:
+        monkeypatch.setattr(torch_geometric.typing, flag, True, raising=False)
+    monkeypatch.setattr(backend, 'use_segment_matmul', True)
+    x = dict(b=torch.ones(1, 1), a=torch.zeros(1, 1))
+    assert HeteroDictLinear(1, 1, ['a', 'b'])(x) == x
