@@ -168,6 +168,7 @@ def test_private_api_stands_in_one_package(root):
     found.pop('_strict.py')  # Names that saved files hold, so they stay.
     assert found == {
         'keep-uncoalesced.patch': ['_coalesced_'],  # Upstream's, on a copy.
+        'late-imports.patch': ['torch._dynamo'] * 2,  # Upstream's own use.
         'linear-state.patch': ['_save_to_state_dict'],  # Names the hunk.
         'on-disk-subsets.patch': ['_indices'],  # That of a `Dataset`.
     }

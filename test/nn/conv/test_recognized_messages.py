@@ -223,7 +223,7 @@ def test_a_view_that_cannot_be_made_still_raises():
     ('return 2 * x_j', 'is no weighted copy of the source'),
     ('return x_j * w[:, None] * w[:, None]', 'is no weighted copy'),
     ('return x_j * (w * 2)[:, None]', 'is no weighted copy'),
-    ('return x_j if w is None else x_j.relu()', 'calls `relu`'),
+    ('return x_j if w is None else x_j.tanh()', 'calls `tanh`'),
     ('try:\n    return w.view(5, 5) * x_j\nexcept RuntimeError:\n'
      '    return x_j', ''),
     ('for _ in (1, 2):\n    x_j = x_j * w[:, None]\nreturn x_j', ''),
