@@ -1,1 +1,1 @@
-"""Measures stock PyG, the fork and DGL side by side. See docs/speed.md."""
+"""Measures stock PyG, the fork and DGL. See docs/benchmarks.md."""

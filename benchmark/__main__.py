@@ -35,14 +35,14 @@ def describe(workers: dict[str, Worker], is_real: bool) -> str:
     for system in sorted(workers.keys() & ON_PEERS)[:1]:
         parts.append('the extensions on PyTorch ' +
                      workers[system].about['torch'])
-    parts.append('the real data sets'
-                 if is_real else 'generated stand-ins for the named data sets')
+    parts.append('the real datasets'
+                 if is_real else 'generated stand-ins for the named datasets')
     return '; '.join(parts) + '.'
 
 
 def main() -> None:
     parser = argparse.ArgumentParser('bench', description=__doc__)
-    parser.add_argument('--data', type=Path, help='the real data sets')
+    parser.add_argument('--data', type=Path, help='the real datasets')
     parser.add_argument('--dgl', metavar='PYTHON', help='a Python with DGL')
     parser.add_argument('--peers', metavar='PYTHON',
                         help='a Python with PyG, pyg-lib and torch-cluster')

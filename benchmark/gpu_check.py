@@ -88,7 +88,7 @@ def report(card: str, outcomes: dict[str, Outcome],
                          f"`{re.sub('[`|]', ' ', last)}` |")
 
     lines += [
-        '', '## Two runs, and waits for the device in one step', '',
+        '', '## Two runs, and host synchronisations in one step', '',
         '| layer | same bits, under the flag | same bits, on Triton '
         '| waits on stock | waits on Triton |', '| --- ' * 5 + '|'
     ]
@@ -113,7 +113,7 @@ def report(card: str, outcomes: dict[str, Outcome],
 
 def main() -> None:
     parser = argparse.ArgumentParser('gpu-check', description=__doc__)
-    parser.add_argument('--data', type=Path, help='the real data sets')
+    parser.add_argument('--data', type=Path, help='the real datasets')
     parser.add_argument('--upstream', type=Path,
                         help='a checkout of PyG, for its CUDA tests')
     args = parser.parse_args()

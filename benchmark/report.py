@@ -47,7 +47,7 @@ def _page(title: str, setting: str, results: Results) -> str:
     lines = [
         f'# {title}', '',
         f'Written by `make bench`. {setting} Each cell is milliseconds / '
-        f'added peak MB. [Speed](speed.md#method) gives the method.'
+        f'added peak MB. docs/benchmarks.md gives the method.'
     ]
     groups: dict[tuple[str, str], list[Case]] = {}
     for case in results:

@@ -18,7 +18,7 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.nn import GCNConv, GPSConv, global_mean_pool
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument('--data', help='the real data sets: see docs/data.md')
+parser.add_argument('--data', help='real datasets: see docs/benchmarks.md')
 parser.add_argument('--epochs', type=int, default=8)
 parser.add_argument('--seeds', type=int, default=3)
 args = parser.parse_args()

@@ -14,7 +14,7 @@ from torch_geometric.nn import GraphSAGE, SetTransformerAggregation
 from torch_geometric.utils import negative_sampling, to_undirected
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument('--data', help='the real data sets: see docs/data.md')
+parser.add_argument('--data', help='real datasets: see docs/benchmarks.md')
 parser.add_argument('--epochs', type=int, default=30)
 args = parser.parse_args()
 

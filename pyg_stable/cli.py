@@ -20,24 +20,24 @@ def main(argv: list[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar='COMMAND')
 
     doctor = commands.add_parser(
-        'doctor', help='check the installation, and say how to cure it',
+        'doctor', help='check the installation, and say how to fix it',
         description='Exits with 1 if it finds a problem.')
     doctor.add_argument('--json', action='store_true', help='print JSON')
     doctor.set_defaults(command=_doctor)
 
     run = commands.add_parser(
         'run',
-        help='find why a script makes NaN, does not repeat or is not fused',
+        help='find why a script makes NaN, or is not reproducible or fused',
         description='Runs SCRIPT as python would, and reports on standard '
         'error. Exits with 1 on a finding of --nan or --repeat, and with '
         "the script's own status otherwise.", allow_abbrev=False)
     modes = run.add_mutually_exclusive_group(required=True)
     for flag, text in {
             '--nan': 'find the NaN or overflow that reaches the model',
-            '--determinism': 'list what is unordered or raises on CUDA or MPS',
+            '--determinism': 'list what is nondeterministic on CUDA or MPS',
             '--mps': 'list float64, and the operations that MPS lacks',
             '--repeat': 'run twice, and name what changes the results',
-            '--paths': 'list the path and back end of each layer, and why',
+            '--paths': 'list the path and backend of each layer, and why',
     }.items():
         modes.add_argument(flag, dest='mode', action='store_const',
                            const=flag[2:], help=text)

@@ -131,5 +131,5 @@ def lazy_device():
 def real_data():
     folder = Path(os.environ.get('DATA') or ROOT.parent / 'shared' / 'data')
     if not folder.is_dir():
-        pytest.skip('needs the real data sets: set DATA (see docs/data.md)')
+        pytest.skip('needs real datasets: set DATA (see docs/benchmarks.md)')
     return folder.resolve()

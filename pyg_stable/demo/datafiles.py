@@ -3,7 +3,7 @@ import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 
-# The start of each file's SHA-256. See docs/data.md for their sources.
+# The start of each file's SHA-256. The manual gives their sources.
 CHECKSUMS = {
     'Heterophilous/tolokers/raw/tolokers.npz': 'dacf3ac94cec',
     'Planetoid/Cora/raw/ind.cora.allx': '9419ba2f26f5',
@@ -23,7 +23,7 @@ CHECKSUMS = {
     'TU/PROTEINS/raw/PROTEINS_graph_labels.txt': '8186f9b6ab64',
     'TU/PROTEINS/raw/PROTEINS_node_labels.txt': '8183f6f8b6e6',
 }
-_CURE = 'See docs/data.md for the layout and the sources.'
+_CURE = 'See docs/benchmarks.md for the layout and the sources.'
 
 
 class DataError(Exception):
@@ -52,7 +52,7 @@ def copy_verified(source: Path, target: Path,
             (target / name).write_bytes(content)
     if problems:
         listing = ''.join(f'  {problem}\n' for problem in problems)
-        raise DataError(f'the data sets cannot be used:\n{listing}{_CURE}')
+        raise DataError(f'the datasets cannot be used:\n{listing}{_CURE}')
 
 
 def _checksum(name: str, content: bytes) -> str:

@@ -85,7 +85,7 @@ ROWS = [
         '{} calls, {:.1e}', lambda calls, gap: calls == 0 and gap < 1e-5,
         'cuda', 'calls of the kernel that overflows there are counted'),
     Row('determinism.unordered_operations',
-        'Unordered operations in 6 layers and 3 poolings', '{}', _is_zero,
+        'Nondeterministic ops in 6 layers and 3 poolings', '{}', _is_zero,
         'cuda', 'operations that are atomic there are counted'),
     Row('determinism.gin_twice',
         'GIN on {molecules} in two processes: differing weights, accuracy',

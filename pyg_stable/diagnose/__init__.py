@@ -1,1 +1,1 @@
-"""Watches the operations of a user's program. See docs/diagnose.md."""
+"""Watches the operations of a user's program. See docs/cli.md."""

@@ -61,7 +61,7 @@ class _Audit(Watcher):
 
 
 class audit_determinism(_Audit):
-    """Finds the operations that would be unordered or raise on CUDA or MPS.
+    """Finds what would be nondeterministic or raise on CUDA or MPS.
     `release` names a PyTorch other than the installed one, such as '2.16'.
 
     Example:
@@ -69,7 +69,7 @@ class audit_determinism(_Audit):
         ...     model(x, edge_index).sum().backward()
         >>> print(audit)
     """
-    subject = 'would be unordered or would raise on CUDA or MPS'
+    subject = 'would be nondeterministic or would raise on CUDA or MPS'
     advice = ("Call 'pyg_stable.make_repeatable(seed)' to set the flag. For "
               "sums of your own, use 'torch_geometric.utils.scatter'.")
 
@@ -83,8 +83,9 @@ class audit_determinism(_Audit):
         has_flag = torch.are_deterministic_algorithms_enabled()
         if not has_flag and (name in _FUSED or 'embedding_bag' in name
                              and 'fused' in current_place().landmarks):
-            # Without the flag, only the CPU takes the ordered kernels.
-            yield 'message passing', 'CUDA: unordered; ordered with the flag'
+            # Without the flag, only the CPU takes the deterministic kernels.
+            yield ('message passing',
+                   'CUDA: nondeterministic; deterministic with the flag')
 
         problems = []
         for row in operations.rows_for(name, self.release):
@@ -93,8 +94,8 @@ class audit_determinism(_Audit):
                 continue
             outcome = row.with_flag
             if not has_flag:
-                problems.append(f'{row.device}: unordered; {outcome} with the '
-                                f'flag')
+                problems.append(f'{row.device}: nondeterministic; '
+                                f'{outcome} with the flag')
             elif outcome != operations.ORDERS:
                 problems.append(f'{row.device}: {outcome}')
         if problems:

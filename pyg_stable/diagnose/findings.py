@@ -44,7 +44,7 @@ class Finding(NamedTuple):
             ('made by', self.source
              and f'{origin.operation} at {origin.place.position}'),
             ('reached', self.reached),
-            ('cure',
+            ('fix',
              likely_cure(origin.kind.name, origin.operation, origin.dtype,
                          origin.place.backward, origin.is_empty)),
         ]

@@ -1,6 +1,6 @@
 """What CUDA and MPS do with each operation that is not simply ordered.
 
-Nothing here was run on a GPU. `docs/devices.md` says how it was read.
+Nothing here was run on a GPU. `docs/reproducibility.md` has its sources.
 """
 import functools
 import re
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 RELEASES = ('2.5', '2.13', '2.16')
-ORDERS, RAISES, IGNORES = 'ordered', 'raises', 'unordered'
+ORDERS, RAISES, IGNORES = 'deterministic', 'raises', 'nondeterministic'
 _LETTERS = {'o': ORDERS, 'r': RAISES, 'u': IGNORES}
 SOURCE = "PyTorch's libraries"
 
@@ -19,7 +19,7 @@ SOURCE = "PyTorch's libraries"
 class Row(NamedTuple):
     names: str
     device: str
-    with_flag: str  # Without the flag, each one is unordered.
+    with_flag: str  # Without the flag, each one is nondeterministic.
     versions: tuple[str, ...]  # The releases in which this was read.
     source: str
     condition: str = ''

@@ -1,4 +1,4 @@
-"""Lists the path and the back end that each layer took, and why no other."""
+"""Lists the path and the backend that each layer took, and why no other."""
 import contextlib
 import dataclasses
 from typing import Any
@@ -18,12 +18,12 @@ class Choices:
     layer: str  # Its path in the model, and its class.
     paths: list[tuple[str, str]]  # A step and its path.
     backends: list[str]
-    refused: list[tuple[str, str]]  # A path or a back end, and the reason.
+    refused: list[tuple[str, str]]  # A path or a backend, and the reason.
 
 
 class explain_paths:
-    """Finds out which layers were fused or ordered, on which back end, and why
-    the others were not. Print it for a table, or read `layers`.
+    """Finds out which layers were fused or deterministic, on which backend,
+    and why the others were not. Print it for a table, or read `layers`.
 
     Example:
         >>> with pyg_stable.explain_paths() as paths:
@@ -59,7 +59,7 @@ class explain_paths:
             _lines(layer.paths), '\n'.join(layer.backends),
             _lines(layer.refused)
         ] for layer in self.layers]
-        table = tabulate(rows, ['layer', 'path', 'back end', 'not taken'])
+        table = tabulate(rows, ['layer', 'path', 'backend', 'not taken'])
         return f'What each layer ran:\n\n{table}'
 
     def _add(self, note: Note) -> None:

@@ -1,1 +1,1 @@
-"""Checks an installation. See docs/diagnose.md."""
+"""Checks an installation. See docs/cli.md."""

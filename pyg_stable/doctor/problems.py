@@ -48,7 +48,7 @@ def _broken_fork(error: str, has_others: bool) -> Problem:
         cure = cure.replace(' --force-reinstall --no-deps',
                             '')  # A dependency.
     if has_others:
-        cure = f'cure the other problems first, and if this one stays:\n{cure}'
+        cure = f'fix the other problems first, and if this one stays:\n{cure}'
     return Problem(f'torch_geometric fails to import: {error}', cure)
 
 

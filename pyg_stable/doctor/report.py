@@ -66,12 +66,10 @@ def _render(report: dict[str, Any]) -> str:
         *([name, _state(found)] for name, found in report['packages'].items()),
         ['native core', _core(report['packages']['torch_geometric'])],
         ['devices', ', '.join(devices)],
-        [f"{len(report['patches'])} patches",
-         textwrap.fill(', '.join(sorted(report['patches'])), 62,
-                       break_on_hyphens=False)],
+        ['patches', str(len(report['patches']))],
     ]  # yapf: disable
     problems = [
-        f"Problem: {found['problem']}\n   Cure: " +
+        f"Problem: {found['problem']}\n    Fix: " +
         found['cure'].replace('\n', '\n         ')
         for found in report['problems']
     ]

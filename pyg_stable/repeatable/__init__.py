@@ -1,1 +1,1 @@
-"""Runs that repeat and resume bit for bit. See docs/determinism.md."""
+"""Reproducible runs that can resume. See docs/reproducibility.md."""

@@ -11,7 +11,7 @@ _CUBLAS = 'CUBLAS_WORKSPACE_CONFIG'
 
 
 def make_repeatable(seed: int) -> None:
-    """Seeds Python, NumPy and PyTorch, and allows only ordered operations.
+    """Seeds Python, NumPy and PyTorch, and asks for deterministic operations.
 
     Call it before the first use of CUDA.
     """

@@ -50,7 +50,8 @@ def render():
     return '\n'.join([
         '# What holds for which layer', '',
         'Written by `make contract-table` from the suite of '
-        '[the contract](contract.md). An empty cell means that the layer '
+        '[the layer contract](custom-layers.md#the-layer-contract). '
+        'An empty cell means that the layer '
         'takes no such input, or that the check has no case for it.', '',
         *('| ' + ' | '.join(row) + ' |' for row in rows), '',
         '## Why a check does not apply', '',

@@ -54,7 +54,8 @@ def render():
     return '\n'.join([
         '# What holds for which transform, loader, utility and metric', '',
         'Written by `make contract-table` from the suite of '
-        '[the data contract](data-contract.md). "Random" means that the '
+        '[the data contract](datasets.md#check-a-transform). '
+        '"Random" means that the '
         'result is drawn at random, so that two cannot be compared.', '',
         *table(rows), '', '## Why a check does not apply', '',
         *(f'{number}. {text[0].upper()}{text[1:]}.'

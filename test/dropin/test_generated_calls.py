@@ -33,7 +33,7 @@ HALF_TYPES = ('bfloat16', 'float16')
 # These never warn: their weights name their formula, or they have none.
 KEYED = re.compile('LSTM|lstm|GRU|LCM|PatchTr|SAGPool|ASAPool|PANPool|'
                    r'(GIN|EdgeCNN)\b|random walk|NormalizeFeatures')
-# What docs/corrections.md lists, and the mode 'stock' does not undo.
+# What docs/differences.md lists, and the mode 'stock' does not undo.
 VARIANCES = re.compile('several|variance|Std|Var|std')
 OTHER_RESULTS = re.compile(r'DMoNPooling \(losses\)')
 WIDE_LOSSES = re.compile('GAE|ARGA|ARGVA|Infomax|losses')

@@ -29,7 +29,7 @@ def test_without_the_flag_the_layer_is_listed(copies):
     entries = audit(False, EDGES.repeat(1, copies)).findings
     assert any(
         entry.module.startswith('Net.conv') and 'backward' in entry.operation
-        and 'CUDA: unordered' in entry.problem
+        and 'CUDA: nondeterministic' in entry.problem
         and 'test_audit.py:' in entry.line for entry in entries)
 
 
@@ -68,7 +68,7 @@ def test_mps():
 
 
 def test_the_table_names_real_operations(root):
-    page = (root / 'docs' / 'devices.md').read_text()
+    page = (root / 'docs' / 'reproducibility.md').read_text()
     for row in TABLE:
         names = ', '.join(f'`{name}`' for name in row.names.split())
         read = {

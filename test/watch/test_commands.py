@@ -167,6 +167,9 @@ def test_doctor_on_a_sound_installation(cli, root):
         path.stem
         for path in (root / 'patches').rglob('*.patch')
     }
+    rows = [line.split() for line in cli('doctor').stdout.splitlines()]
+    assert ['patches', str(len(report['patches']))] in rows
+    assert not any('softmax-stability' in ' '.join(row) for row in rows)
 
 
 @pytest.mark.parametrize('package, code, expected', [

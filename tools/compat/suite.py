@@ -52,12 +52,12 @@ def compare(root: Path, upstream: Path, arguments: list[str]) -> int:
 
 def allowed_tests(root: Path) -> dict[str, str]:
     """The manual is the one list of the tests that assert a fault."""
-    return _listed_tests(root / 'docs' / 'corrections.md')
+    return _listed_tests(root / 'docs' / 'differences.md')
 
 
 def extension_tests(root: Path) -> dict[str, str]:
     """It also lists those that no code but the extension's own can pass."""
-    return _listed_tests(root / 'docs' / 'compatibility.md')
+    return _listed_tests(root / 'docs' / 'support.md')
 
 
 def _listed_tests(page: Path) -> dict[str, str]:

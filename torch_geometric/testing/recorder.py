@@ -38,8 +38,8 @@ class Operation(NamedTuple):
     def is_unordered(self) -> bool:
         r"""Whether it is atomic, other than as a one-dimensional sum.
 
-        With deterministic algorithms on, CUDA orders that one case in all
-        PyTorch releases.
+        With deterministic algorithms on, that one case is deterministic on
+        CUDA in all PyTorch releases.
         """
         is_flat_sum = self.name == 'scatter_add' and all(
             len(shape) == 1 for _, shape in self.inputs)

@@ -1,1 +1,1 @@
-"""The contract that every layer is held to. See docs/contract.md."""
+"""The contract that every layer is held to. See docs/custom-layers.md."""

@@ -1,1 +1,1 @@
-"""The contract that transforms are held to. See docs/data-contract.md."""
+"""The contract that transforms are held to. See docs/datasets.md."""

@@ -220,9 +220,9 @@ def test_a_view_that_cannot_be_made_still_raises():
     ('self.seen = w\nreturn x_j', 'has a side effect'),
     ('return x_j * x_j', 'multiplies by `x_j`, a value of nodes'),
     ('return x_j * w[:1, None]', 'picks from its weights'),
-    ('return 2 * x_j', 'is no weighted copy of the source'),
-    ('return x_j * w[:, None] * w[:, None]', 'is no weighted copy'),
-    ('return x_j * (w * 2)[:, None]', 'is no weighted copy'),
+    ('return 2 * x_j', 'is not an SpMM (the source times a weight)'),
+    ('return x_j * w[:, None] * w[:, None]', 'is not an SpMM'),
+    ('return x_j * (w * 2)[:, None]', 'is not an SpMM'),
     ('return x_j if w is None else x_j.tanh()', 'calls `tanh`'),
     ('try:\n    return w.view(5, 5) * x_j\nexcept RuntimeError:\n'
      '    return x_j', ''),
@@ -237,12 +237,12 @@ def test_anything_else_runs_as_written(body, reason):
 
 @pytest.mark.parametrize('body, arguments, reason', [
     ('return w[:, a] * x_j', 'x_j, w, a', 'does more than weight a copy'),
-    ('return w[a] * x_j', 'x_j, w, a', 'is no weighted copy'),
-    ('return w[x_j.mul] * x_j', 'x_j, w', 'is no weighted copy'),
-    ('return w.view(-1, True) * x_j', 'x_j, w', 'is no weighted copy'),
-    ('return x_j.mul(w, w)', 'x_j, w', 'is no weighted copy'),
+    ('return w[a] * x_j', 'x_j, w, a', 'is not an SpMM'),
+    ('return w[x_j.mul] * x_j', 'x_j, w', 'is not an SpMM'),
+    ('return w.view(-1, True) * x_j', 'x_j, w', 'is not an SpMM'),
+    ('return x_j.mul(w, w)', 'x_j, w', 'is not an SpMM'),
     ('return torch.view(w, -1, 1) * x_j', 'x_j, w', 'calls `view`'),
-    ('assert False', 'x_j', 'is no weighted copy'),
+    ('assert False', 'x_j', 'is not an SpMM'),
     ('while w is None:\n    pass\nreturn x_j', 'x_j, w', 'has a loop'),
     ('return x_j', 'x_j, /', 'takes other than'),
     ('return x_j', 'x_j, **more', 'takes other than'),
@@ -401,7 +401,7 @@ class Two(torch.nn.Module):
 @pytest.mark.parametrize('dynamic', [False, True])
 @pytest.mark.parametrize('first, second, gathers', [
     (OPTIONAL[1], 'return x_j', 0),
-    ('return x_j.relu()', 'return torch.mul(w.view(-1, 1), x_j)', 1),
+    ('return x_j.tanh()', 'return torch.mul(w.view(-1, 1), x_j)', 1),
 ])
 def test_compiled_layers_are_fused_in_one_graph(first, second, gathers,
                                                 dynamic):

@@ -36,7 +36,7 @@ def compare_examples(root: Path, upstream: Path, data: Path, only: str,
     for name in _PLACES:
         if not (data / name / 'raw').is_dir():
             raise ForkError(f"{data / name / 'raw'} does not exist. Give the "
-                            f"real data sets as DATA=DIR: see docs/data.md.")
+                            f"datasets as DATA=DIR: see docs/benchmarks.md.")
 
     runner, failed = _Runner(root, upstream, data, seconds), 0
     paired = [

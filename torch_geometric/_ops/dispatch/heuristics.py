@@ -76,7 +76,7 @@ def why_no_kernel(index: Tensor, values: Tensor) -> str | None:
     if values.is_complex():
         return 'its values are complex'
     if not devices.has_embedding_bag(values):
-        return 'this PyTorch has no ordered product on the device'
+        return 'this PyTorch has no deterministic SpMM on the device'
     return None
 
 

@@ -105,7 +105,7 @@ def _why_unordered(src: Tensor, index: Tensor, dim: int,
     if (reduce in heuristics.SUMS or reduce in heuristics.EXTREMES
             or (reduce == 'mul' and not torch.compiler.is_compiling())):
         return None
-    return 'this reduction has no ordered form'
+    return 'this reduction has no deterministic form'
 
 
 def _ordered(src: Tensor, index: Tensor, dim: int, size: int,

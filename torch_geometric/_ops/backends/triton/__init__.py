@@ -22,7 +22,7 @@ def why_refused(call: Call) -> str | None:
     if 'reductions' in given and (
             given.get('edge_attr') is not None or given.get('is_rectified')
             or not set(given['reductions'].split(',')) <= _REDUCTIONS):
-        return 'it reduces weighted copies alone, by sum, mean, max and min'
+        return 'it takes only an SpMM, by sum, mean, max and min'
     tensors = list(call.tensors())
     for tensor in tensors:
         if tensor.device != tensors[0].device:

@@ -22,7 +22,7 @@ Proof = tuple[tuple[str, ...], tuple[Case, ...], tuple[tuple[str, str], ...]]
 INDEX_ITEMS: dict[str, Any] = {':': slice(None), '...': ..., 'None': None}
 FUNCTIONS = ('mul', 'multiply', 'reshape', 'unsqueeze')
 _METHODS = (*FUNCTIONS, 'view')
-_NO_COPY = 'is no weighted copy of the source'
+_NO_COPY = 'is not an SpMM (the source times a weight)'
 
 
 def prove(code: CodeType) -> Proof:
