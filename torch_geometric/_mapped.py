@@ -3,6 +3,7 @@ r"""Maps files into memory, and lets other processes map them too.
 A worker that is not forked is sent its loader as a pickle. An array or a
 tensor on a file then travels as its place in that file, and not as a copy.
 """
+import itertools
 import mmap
 import os
 import sys
@@ -65,12 +66,24 @@ def _find(address: int, size: int) -> Region | None:
     for start, length, region in _mappings():
         if start <= address and address + size <= start + length:
             try:
-                if os.stat(region.path).st_ino == region.inode:
+                if os.stat(region.path).st_ino == region.inode and (
+                        region.is_shared or not _was_edited(start)):
                     return region._replace(offset=region.offset + address -
                                            start)
             except OSError:
                 return None
     return None
+
+
+def _was_edited(start: int) -> bool:
+    r"""Whether a private mapping has pages of its own. Only Linux tells."""
+    if sys.platform != 'linux':
+        return False
+    with open('/proc/self/smaps', errors='surrogateescape') as file:
+        lines = itertools.dropwhile(
+            lambda line: not line.startswith(f'{start:08x}-'), file)
+        own = next((x for x in lines if x.startswith('Anonymous:')), ': 0')
+    return own.split()[1] != '0'
 
 
 def _mappings() -> Any:

@@ -1,6 +1,8 @@
 import json
 import os
 import pickle
+import sys
+from multiprocessing.reduction import ForkingPickler
 
 import numpy as np
 import pytest
@@ -133,6 +135,15 @@ def test_a_folder_holds_one_whole_graph(tmp_path, monkeypatch):
     (tmp_path / 'graph.json').write_text(json.dumps(dict(format=2)))
     with pytest.raises(ValueError, match='newer release'):
         OnDiskGraph(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != 'linux', reason='needs /proc')
+def test_a_worker_gets_the_files_or_else_the_edits(tmp_path):
+    data = Data(x=torch.ones(1000, 100), edge_index=torch.ones(2, 1).long())
+    x = OnDiskGraph.from_data(tmp_path, data).to_data().x
+    assert len(ForkingPickler.dumps(x)) < 2000 and not x.is_shared()
+    x[7] = 5
+    assert pickle.loads(ForkingPickler.dumps(x)).equal(x)
 
 
 def parquet(path, **columns):

@@ -10,6 +10,7 @@ from torch_geometric import _ops, backend, nn
 from torch_geometric._ops.backends.reference import knn
 from torch_geometric._ops.sparse import cache, fingerprint
 from torch_geometric.data import Data
+from torch_geometric.loader import DataLoader
 from torch_geometric.transforms import RandomJitter
 from torch_geometric.utils import add_self_loops
 
@@ -232,3 +233,10 @@ def test_a_seeded_loader_seeds_the_device(cuda, default):
         assert torch.cuda.get_rng_state().equal(state)
         torch.rand(1, device='cuda')
         assert epoch(0).equal(first) and len(first.unique()) == first.numel()
+
+
+def test_a_loader_shuffles_under_the_default_device(cuda):
+    graphs = [Data(y=torch.tensor([i])) for i in range(9)]
+    with default_device('cuda'):
+        batch, = DataLoader(graphs, 9, shuffle=True)
+    assert sorted(batch.y.tolist()) == list(range(9)) != batch.y.tolist()

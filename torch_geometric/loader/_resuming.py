@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, RandomSampler
 
 FORMAT = 1
 
@@ -62,6 +62,10 @@ class ResumableLoader(DataLoader):
 
     def __iter__(self) -> Any:
         loaded, self._loaded = self._loaded, None
+        sampler = self._samplers()[1]
+        if (type(sampler) is RandomSampler and sampler.generator is None
+                and torch.get_default_device().type != 'cpu'):
+            sampler.__class__ = _ShuffleOnHost
         if loaded is None:
             progress = Progress(dict(own=self._own_state()))
             batches = self._begin(progress)
@@ -129,6 +133,14 @@ class ResumableLoader(DataLoader):
                 owner.generator.set_state(state['generator'].cpu())
             if 'epoch' in state and hasattr(owner, 'set_epoch'):
                 owner.set_epoch(state['epoch'])
+
+
+class _ShuffleOnHost(RandomSampler):
+    r"""PyTorch's would use a generator of the CPU on the default device."""
+    def __iter__(self) -> Iterator[int]:
+        with torch.device('cpu'):
+            order = list(super().__iter__())
+        yield from order
 
 
 class _Counted:

@@ -1,5 +1,4 @@
 r"""Finds the folder that holds the graphs for a dataset's arguments."""
-import functools
 import inspect
 import os
 import os.path as osp
@@ -28,13 +27,8 @@ class MovableDir(property):
         usual, own = vars(dataset).get('_moved_dir', (None, None))
         if folder == usual:
             folder = own if isinstance(folder, str) else Path(own)
-        _trust_once(os.fspath(folder), os.getcwd())
+        _trust.trust(os.fspath(folder))
         return folder
-
-
-@functools.lru_cache(maxsize=1024)
-def _trust_once(folder: str, working_dir: str) -> None:
-    _trust.trust(folder)
 
 
 def make_movable(cls: type) -> None:
