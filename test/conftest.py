@@ -39,7 +39,8 @@ SLOW_TESTS = [
     (r'test_library.py::test_module', 'oldest'),
     (r'extensions/test_against_real', 'oldest'),
     (r'docs/|data_contract/test_data_contract', 'oldest'),
-    (r'test_cases.*\[(nan_|run_|repeat_)', 'stock'),
+    (r'test_cases|test_no_code_from_data', 'stock'),
+    (r'test_it_compiles_whole|test_workers_change_no_batch', 'newest'),
     (r'maintainer/|test_bytecode_versions', 'oldest'),
     (r'storage/test_interruptions', 'oldest'),
     (r'storage/test_whole_job.*killed', 'newest'),
@@ -49,6 +50,11 @@ SLOW_TESTS = [
     (r'package/test_(earlier_release|doctor)|stock_stands_beside', 'stock'),
     (r'package/|watch/test_commands(?!.*sound)', 'newest'),
 ]
+# These run only with `--builds`, and in CI.
+LONG_TESTS = re.compile(
+    r'test_cases|test_contracts_on_cuda|test_interruptions|'
+    r'test_library.py::test_(export|module)|test_tampering|'
+    r'test_against_stock|test_whole_job.*killed')
 # What the quick tier leaves out besides.
 NOT_QUICK = re.compile(r'test_cases|test_commands|compil|opcheck|triton|'
                        r'signal|_draws|_odds|spawned|forked|in_script|'
@@ -78,7 +84,10 @@ def pytest_collection_modifyitems(config, items):
     if share := config.getoption('share'):
         items[:] = [item for item in items if _owner(item) in (None, share)]
     elif not config.getoption('builds'):
-        _skip_marked(items, 'builds', 'a long build: add --builds')
+        for item in items:
+            if LONG_TESTS.search(item.nodeid):
+                item.add_marker('builds')
+        _skip_marked(items, 'builds', 'it takes long: add --builds')
 
 
 def _skip_marked(items, marker, reason):

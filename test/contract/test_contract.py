@@ -7,7 +7,7 @@ from contract_samples import SAMPLES
 from contract_table import PAGE, render
 
 from pyg_stable.checks.layer.checks import CHECKS, run_check
-from torch_geometric.typing import WITH_TORCH_SPARSE
+from torch_geometric.typing import WITH_COMPILED_SPARSE
 
 DEVICES = [
     'cpu', *['cuda'] * torch.cuda.is_available(),
@@ -28,7 +28,7 @@ def test_each_exemption_names_a_case():
                                                          'SparseTensor'), key
 
 
-@pytest.mark.skipif(WITH_TORCH_SPARSE, reason='the page is made without it')
+@pytest.mark.skipif(WITH_COMPILED_SPARSE, reason='the page is made without it')
 def test_the_page_is_current():
     assert PAGE.read_text() == render(), "Run 'make contract-table'"
 

@@ -99,7 +99,8 @@ def test_a_table_opens_where_one_is_expected():
     import pandas as pd
 
     from torch_geometric.io._foreign import data_frames
-    table = pd.DataFrame(dict(cid=[1, 2], summary=['a', 'b']))
+    with pd.option_context('future.infer_string', False):  # As in the file.
+        table = pd.DataFrame(dict(cid=[1, 2], summary=['a', 'b']))
     assert reopened(table, also=data_frames).equals(table)
 
 

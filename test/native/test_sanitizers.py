@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 
 import torch_geometric
-from tools.packaging.native import LIBRARY, compile_core
+from tools.packaging.native import LIBRARY
 
+BUILD = ('import pathlib, sys, tools.packaging.native as n; '
+         'n.compile_core(pathlib.Path.cwd(), sys.argv[1], sys.argv[2:])')
 SANITIZE = [
     '-O1', '-g1', '-fsanitize=address,undefined,float-cast-overflow',
     '-fno-sanitize-recover=all', '-D_GLIBCXX_ASSERTIONS'
@@ -46,14 +48,15 @@ def test_no_input_makes_it_misbehave(root, tmp_path, bits):
         PYTHONPATH=str(tmp_path), PYG_STABLE='0')
     package = tmp_path / 'torch_geometric'
     shutil.copytree(Path(torch_geometric.__file__).parent, package)
-    compile_core(root, package / LIBRARY,
-                 [*SANITIZE, f'-DPYG_MAX_VECTOR_BITS={bits}'])
+    # In this process, another test's imports may have replaced `distutils`.
+    python('-c', BUILD, package / LIBRARY, *SANITIZE,
+           f'-DPYG_MAX_VECTOR_BITS={bits}', cwd=root)
 
     here = Path(__file__).parent
     endings = json.loads(
         python(here / 'fuzz_core.py', package / LIBRARY, CALLS, cwd=tmp_path,
                **variables))
-    assert len(endings) == 30 and min(endings.values()) > CALLS / 20
+    assert len(endings) == 36 and min(endings.values()) > CALLS / 20
 
     python('-m', 'pytest', '-p', 'no:cacheprovider', '--noconftest',
            here / 'test_installed_core.py', cwd=tmp_path, **variables)
