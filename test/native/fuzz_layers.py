@@ -119,8 +119,9 @@ def gather_rows(call):
 
 def dropout(call):
     g = Layer(call)
+    used = call.below(1000 if call.damage else 625)
     return [
-        *call.damaged([*range(624), len(g.edges)], 'q'),
+        *call.damaged([*range(624), used], 'q'),
         call.number(2**52), *g.table(1, 1), *g.table(len(g.edges) * 20, 1)
     ], None  # yapf: disable
 
