@@ -41,6 +41,7 @@ SLOW_TESTS = [
     (r'docs/|data_contract/test_data_contract', 'oldest'),
     (r'test_cases|test_no_code_from_data', 'stock'),
     (r'test_it_compiles_whole|test_workers_change_no_batch', 'newest'),
+    (r'test_opcheck|test_fused_compile|test_script_on_request', 'stock'),
     (r'maintainer/|test_bytecode_versions', 'oldest'),
     (r'storage/test_interruptions', 'oldest'),
     (r'storage/test_whole_job.*killed', 'newest'),

@@ -152,7 +152,19 @@ def _of_memmap(array: Any) -> Region | None:
                   os.stat(whole.filename).st_ino, offset, whole.mode != 'r')
 
 
+def _rebuild_generator(device: torch.device, state: list) -> torch.Generator:
+    return torch.Generator(device).set_state(
+        torch.tensor(state, dtype=torch.uint8, device='cpu'))
+
+
+def _reduce_generator(generator: torch.Generator) -> Any:
+    # As a tensor, its state would be freed before the worker maps it.
+    return _rebuild_generator, (generator.device,
+                                generator.get_state().tolist())
+
+
 def send_mappings_by_name() -> None:
+    ForkingPickler.register(torch.Generator, _reduce_generator)
     ForkingPickler.register(torch.UntypedStorage, _reduce_storage)
     ForkingPickler.register(np.memmap, _reduce_array)
     ForkingPickler.register(np.ndarray, _reduce_array)

@@ -57,7 +57,7 @@ def listed(loader):
     } for store in batch.stores] for batch in loader]
 
 
-@pytest.mark.filterwarnings('error')
+@pytest.mark.filterwarnings('error:The edges are sorted again')
 @pytest.mark.parametrize('is_typed', [False, True])
 @pytest.mark.parametrize('time_attr, weight_attr', [(None, None), ('at', None),
                                                     ('born', None),

@@ -46,6 +46,7 @@ def test_spawned_workers_read_the_file(path):
     data = Data(x=np.load(path, mmap_mode='r'),
                 edge_index=torch.tensor([[0, 1], [1, 2]]))
     loader = NeighborLoader(data, [2], batch_size=500, num_workers=1,
+                            generator=torch.Generator(),
                             multiprocessing_context='spawn')
     assert len(ForkingPickler.dumps(loader.collate_fn)) < 100_000
     assert np.array_equal(torch.cat([batch.x for batch in loader]), VALUES)

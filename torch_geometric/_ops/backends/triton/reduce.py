@@ -7,6 +7,6 @@ from torch_geometric._ops.backends.triton.spmm import weighted_sum
 from torch_geometric._ops.sparse.index import ScatterIndex
 
 
-def sum_rows(groups: ScatterIndex, values: Tensor) -> Tensor:
-    rows = tiled(groups, groups)
-    return weighted_sum(rows, rows.slots, values)
+def sum_rows(groups: ScatterIndex, rows: Tensor) -> Tensor:
+    csr = tiled(groups, groups)
+    return weighted_sum(csr, csr.slots, rows)
