@@ -62,6 +62,8 @@ def test_every_operation_reaches_it(monkeypatch):
     nn.knn_graph(x, 2), nn.fps(x), nn.graclus(edges)
     nn.Node2Vec(edges, 2, 2, 2, num_nodes=9).pos_sample(torch.arange(9))
     list(NeighborLoader(Data(x=x, edge_index=edges), [2]))
+    monkeypatch.setattr(  # Some builds of PyTorch draw in another way.
+        'torch_geometric._ops.sampling.dropout._draws_as_pytorch', lambda: 1)
     _ops.dropout_by_kernel(torch.ones(2**17), 0.5)
 
     assert reached == set(backends.SUBJECTS) and len(reached) == 29
