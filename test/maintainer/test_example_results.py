@@ -52,9 +52,8 @@ def test_which_examples_run_alone(name, source, expected):
     assert alone.needs_extension(name, source) == expected
 
 
-def test_only_a_check_of_the_flags_is_taken_out(tmp_path):
-    script, rest = tmp_path / 'example.py', 'if not data:\n    quit("No")\n'
-    for check in ('', 'if not WITH_SPLINE:\n    quit("This needs it")\n'):
-        script.write_text(check + rest)
-        assert bool(alone.prepare(script, tmp_path, set())) == bool(check)
-        assert script.read_text().lstrip() == rest
+def test_a_check_of_the_flags_runs_as_written(tmp_path):
+    script = tmp_path / 'example.py'
+    script.write_text(text := 'if not WITH_SPLINE:\n    quit("No")\n')
+    assert not alone.prepare(script, tmp_path, set())
+    assert script.read_text() == text

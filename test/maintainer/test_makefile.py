@@ -8,7 +8,8 @@ import pytest
 MAKEFILE = Path(__file__).parents[2] / 'Makefile'
 TARGETS = re.findall(r'^([a-z-]+):.*## ', MAKEFILE.read_text(), re.MULTILINE)
 NEED_STOCK = {
-    'bench', 'gpu-check', 'check-upstream', 'compat', 'compat-examples'
+    'bench', 'bench-large', 'gpu-check', 'check-upstream', 'compat',
+    'compat-examples'
 }
 
 
