@@ -64,7 +64,7 @@ class ResumableLoader(DataLoader):
         loaded, self._loaded = self._loaded, None
         sampler = self._samplers()[1]
         if (type(sampler) is RandomSampler and sampler.generator is None
-                and torch.get_default_device().type != 'cpu'):
+                and not torch.empty(0).is_cpu):
             sampler.__class__ = _ShuffleOnHost
         if loaded is None:
             progress = Progress(dict(own=self._own_state()))
