@@ -136,6 +136,8 @@ def fresh_state():
     torch.set_grad_enabled(True)
     torch.set_num_threads(threads)
     torch.set_default_dtype(dtype)
+    for device in ('cpu', 'cuda'):
+        torch.set_autocast_enabled(device, False)
 
 
 @pytest.fixture(scope='session')
