@@ -217,6 +217,12 @@ def test_count_edits():
     assert runtime.count_edits(x.add_(1)) == before + 1
 
 
+def test_assert_on_device():
+    runtime.assert_on_device(torch.tensor(True), 'no reason')
+    with pytest.raises(RuntimeError, match='the reason'):
+        runtime.assert_on_device(torch.tensor(False), 'the reason')
+
+
 def test_count_entries_and_stored_values():
     matrix = torch.sparse_coo_tensor([[0, 0], [0, 0]], [1.0, 2.0])
     assert runtime.count_entries(matrix) == 2

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+from torch_geometric._random_states import keeping_states
 from torch_geometric._torch import default_device
 
 _TAKE_GENERATOR = {
@@ -45,16 +46,8 @@ def private_draws(torch_alone: bool = False) -> Iterator[Seed]:
         return
 
     generators = _default_generators()
-    states = [generator.get_state() for generator in generators]
-    others = () if torch_alone else (random.getstate(), np.random.get_state())
-    try:
+    with keeping_states(generators, torch_alone):
         yield functools.partial(_seed_globals, generators)
-    finally:
-        for generator, state in zip(generators, states, strict=True):
-            generator.set_state(state)
-        if others:
-            random.setstate(others[0])
-            np.random.set_state(others[1])
 
 
 def _default_generators() -> list[Any]:

@@ -16,7 +16,6 @@ from simulation import CUDA, cuda_autocast, default_device, simulated_cuda
 from pyg_stable.checks.layer import checks as layer_checks
 from pyg_stable.checks.transform import checks as transform_checks
 from pyg_stable.checks.transform.graphs import SHAPES
-from torch_geometric.nn import MessagePassing
 
 TESTS = Path(__file__).parents[1]
 sys.path += [str(TESTS / 'data_contract'), str(TESTS / 'extensions')]
@@ -192,11 +191,11 @@ def test_no_layer_synchronises_more_than_on_stock(stock_and_fork):
     }  # yapf: disable
 
 
-# Each adds up by more than one index, and pays for each.
-SEVERAL_INDICES = {
-    'DirGNNConv', 'FastRGCNConv', 'FiLMConv', 'HANConv', 'HypergraphConv',
-    'MFConv', 'RGATConv', 'RGCNConv'
-}
+def is_one_layer(name):
+    """A dense layer's sample first converts the graph, in two more calls."""
+    package = type(LAYERS[name].make()).__module__
+    return not package.startswith(
+        ('torch_geometric.nn.models', 'torch_geometric.nn.dense'))
 
 
 @pytest.mark.needs_stock
@@ -205,9 +204,7 @@ def test_the_flag_costs_one_synchronisation(stock_and_fork):
         name: fork
         for name, (stock, fork) in compared(stock_and_fork,
                                             'synchronisations_under_flag')
-        if len(fork) > len(stock) + 1
-        and isinstance(LAYERS[name].make(), MessagePassing)
-        and name.split()[0] not in SEVERAL_INDICES
+        if len(fork) > len(stock) + 1 and is_one_layer(name)
     }  # yapf: disable
 
 

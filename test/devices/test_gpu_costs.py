@@ -8,11 +8,12 @@ from simulation import default_device
 import pyg_stable
 from torch_geometric import _ops, backend, nn
 from torch_geometric._ops.backends.reference import knn
-from torch_geometric._ops.sparse import cache, fingerprint
+from torch_geometric._ops.dispatch import devices
+from torch_geometric._ops.sparse import cache, fingerprint, layer_call
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
 from torch_geometric.transforms import RandomJitter
-from torch_geometric.utils import add_self_loops
+from torch_geometric.utils import add_self_loops, scatter
 
 
 def clouds(sizes, dim):
@@ -118,17 +119,23 @@ def any_graph_is_large(monkeypatch):
     monkeypatch.setattr(backend, 'use_fused_message_passing', True)
 
 
+@pytest.fixture
+def sorts(monkeypatch):
+    """The length of each index that is sorted."""
+    def sort(csr, index):
+        lengths.append(len(index))
+        return argsort(csr, index)
+
+    lengths, argsort = [], cache.CSR._argsort
+    monkeypatch.setattr(cache.CSR, '_argsort', sort)
+    return lengths
+
+
 @pytest.mark.parametrize('device', ['cuda', 'cpu'])
 @pytest.mark.parametrize(
     'kind', [nn.SAGEConv, nn.GCNConv, nn.GATConv, nn.GATv2Conv, LoopsInModel])
-def test_a_graph_of_any_size_is_sorted_once(cuda, any_graph_is_large,
+def test_a_graph_of_any_size_is_sorted_once(cuda, any_graph_is_large, sorts,
                                             monkeypatch, kind, device):
-    def sort(csr, index):
-        sorts.append(csr.size)
-        return argsort(csr, index)
-
-    sorts, argsort = [], cache.CSR._argsort
-    monkeypatch.setattr(cache.CSR, '_argsort', sort)
     monkeypatch.setattr(backend, 'kernels', 'reference')
     torch.use_deterministic_algorithms(True)
     layers = [kind(16, 16).to(device) for _ in range(2)]
@@ -180,6 +187,100 @@ def test_a_known_graph_costs_one_synchronisation(cuda, is_transposed):
         with cuda.counting() as counts:
             train(layer, x, edge_index)
         assert len(counts.synchronisations) == 1
+
+
+def second_step(cuda, sorts, step):
+    """Returns its synchronisations for CSRs."""
+    torch.use_deterministic_algorithms(True)
+    step().sum().backward()
+    sorts.clear()
+    with cuda.counting() as counts:
+        step().sum().backward()
+    return sum('fingerprint' in cause for cause in counts.synchronisations)
+
+
+@pytest.mark.parametrize('has_loops', [False, True])
+@pytest.mark.parametrize('make', [
+    lambda: nn.GCNConv(16, 16),
+    lambda: nn.GATConv(16, 16, edge_dim=1),
+    lambda: nn.ChebConv(16, 16, 2),
+])
+def test_a_graph_with_weights_is_sorted_once(cuda, sorts, make, has_loops):
+    layer, (x, edge_index) = make().to('cuda'), graph()
+    edge_index = add_self_loops(edge_index)[0] if has_loops else edge_index
+    weight = torch.rand(edge_index.size(1), device='cuda', requires_grad=True)
+    second_step(cuda, sorts, lambda: layer(x, edge_index, weight))
+    # What is left picks the weights of the loops.
+    assert len(sorts) <= 1 + isinstance(layer, nn.GATConv)
+    assert all(length < 300 for length in sorts)
+
+
+def test_all_relations_share_a_synchronisation(cuda, sorts):
+    x, edge_index = graph()
+    edges = {('v', f'r{n}', 'v'): edge_index[:, :n] for n in (300, 70, 90)}
+    layer = nn.HeteroConv({key: nn.SAGEConv(16, 16) for key in edges})
+    layer.to('cuda')
+    assert second_step(cuda, sorts, lambda: layer({'v': x}, edges)['v']) == 1
+    assert sorts == []
+
+
+def test_each_layer_of_a_model_finds_its_graph(cuda, sorts):
+    model, given = nn.GCN(16, 16, 3).to('cuda'), graph()
+    assert second_step(cuda, sorts, lambda: model(*given)) == 3
+    assert sorts == []
+
+
+@pytest.mark.parametrize('limit, waits, again', [(300, 1, 2), (299, 2, 0)])
+def test_a_large_derived_index_is_sorted_once(cuda, sorts, monkeypatch, limit,
+                                              waits, again):
+    monkeypatch.setattr(layer_call, '_MAX_ENTRIES_TO_SORT_AGAIN', limit)
+    layer, given = nn.DirGNNConv(nn.SAGEConv(16, 16)).to('cuda'), graph()
+    assert second_step(cuda, sorts, lambda: layer(*given)) == waits
+    assert len(sorts) == again
+
+
+@pytest.mark.parametrize('has_pieces', [False, True])
+@pytest.mark.parametrize('make', [
+    lambda: nn.SAGEConv(16, 16, ['mean', 'max', 'min']),
+    lambda: nn.TransformerConv(16, 16),
+    lambda: nn.GATv2Conv(16, 16, add_self_loops=False),
+])
+def test_reversed_edges_need_no_synchronisation(cuda, monkeypatch, make,
+                                                has_pieces):
+    def step(layer, x, edge_index):
+        out = layer(x.requires_grad_(), edge_index)
+        return [out, *torch.autograd.grad(out.sin().sum(), x)]
+
+    monkeypatch.setattr(devices, 'MANY_ROWS', 1 if has_pieces else 2**15)
+    layer = nn.DirGNNConv(make()).double()
+    x = torch.randn(40, 16).double()
+    edge_index = (torch.rand(2, 300)**4 * 37).long() + 2  # Hubs, and no edges.
+    with monkeypatch.context() as patch:
+        patch.setattr(backend, 'use_fused_message_passing', False)
+        wanted = step(layer, x, edge_index)
+
+    torch.use_deterministic_algorithms(True)
+    given = layer.to('cuda'), x.detach().cuda(), edge_index.cuda()
+    step(*given)
+    with cuda.counting() as counts:
+        found = step(*given)
+    assert len(counts.synchronisations) == 1
+    torch.testing.assert_close([x.cpu() for x in found], wanted)
+
+
+class AlsoByGroup(nn.SimpleConv):
+    def forward(self, x, edge_index, group, reduce):
+        return scatter(super().forward(x, edge_index), group, 0, 4, reduce)
+
+
+@pytest.mark.parametrize('reduce', ['sum', 'max', 'mul'])
+@pytest.mark.parametrize('bad', [-1, 4, 2**32])
+def test_a_second_index_is_checked(cuda, reduce, bad):
+    torch.use_deterministic_algorithms(True)
+    group = torch.arange(40, device='cuda') % 4
+    group[7] = bad
+    with pytest.raises(RuntimeError, match='out of bounds for size 4'):
+        AlsoByGroup()(*graph(), group, reduce)
 
 
 class EditsItsEdges(nn.SimpleConv):

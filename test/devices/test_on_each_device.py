@@ -40,6 +40,7 @@ def step(layer, x, *rest):
     (Own, 0),
     (lambda: nn.SAGEConv(32, 8, ['max', 'min']), 0),
     (lambda: nn.TransformerConv(32, 4, heads=2, edge_dim=40), 40),
+    (lambda: nn.DirGNNConv(nn.SAGEConv(32, 8, ['max', 'mean'])), 0),
     (lambda: nn.SplineConv(32, 4, dim=2, kernel_size=3), 2),
 ])
 def test_ordered_layers(monkeypatch, device, is_compiled, make, width):

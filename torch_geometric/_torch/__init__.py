@@ -39,6 +39,7 @@ from .modules import (
 from .tensors import (
     add_to_each,
     as_array,
+    assert_on_device,
     call_without_overrides,
     count_edits,
     count_entries,
@@ -61,6 +62,7 @@ __all__ = [
     'add_to_each',
     'as_array',
     'as_size',
+    'assert_on_device',
     'autograd_in_kernel',
     'call_outside_graph',
     'call_uncompiled',

@@ -19,6 +19,7 @@ _values = find('torch:Tensor._values', Tensor.values)
 _nnz = find('torch:Tensor._nnz', lambda matrix: len(_values(matrix)))
 _unsafe_view = find('torch:ops.aten._unsafe_view.default')
 _no_overrides = find('torch:_C.DisableTorchFunctionSubclass')
+_assert_async = find('torch:_assert_async')
 _foreach_add = find('torch:_foreach_add')
 _sparse_reduce = find('torch:ops.aten._sparse_mm_reduce_impl')
 
@@ -89,6 +90,11 @@ def default_device() -> torch.device:
         return torch.get_default_device()
     except AttributeError:  # PyTorch 2.5, after `set_default_device(None)`.
         return torch.device('cpu')
+
+
+def assert_on_device(condition: Tensor, message: str) -> None:
+    r"""CUDA raises at a later call, so the host need not wait."""
+    _assert_async(condition, message)
 
 
 def count_edits(tensor: Tensor) -> int:

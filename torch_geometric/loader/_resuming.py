@@ -1,7 +1,6 @@
 r"""Lets a loader go on in the middle of an epoch."""
 import contextlib
 import itertools
-import random
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch.utils.data import DataLoader, RandomSampler
+
+from torch_geometric._random_states import (
+    get_states,
+    keeping_states,
+    set_states,
+)
 
 FORMAT = 1
 
@@ -79,7 +84,7 @@ class ResumableLoader(DataLoader):
         return _Counted(batches, progress)
 
     def _begin(self, progress: Progress) -> Iterator:
-        progress.start.update(draws=_draws(), has_workers=self._iterator
+        progress.start.update(draws=get_states(), has_workers=self._iterator
                               is not None)
         return super().__iter__()
 
@@ -172,25 +177,11 @@ def _ahead(batches: Iterator) -> Iterator:
     return itertools.chain(list(itertools.islice(batches, 1)), batches)
 
 
-def _draws() -> list[Any]:
-    return [torch.get_rng_state(), random.getstate(), np.random.get_state()]
-
-
-def _set_draws(draws: list[Any]) -> None:
-    torch.set_rng_state(draws[0].cpu())
-    version, words, spare = draws[1]
-    random.setstate((version, tuple(words), spare))
-    np.random.set_state(tuple(draws[2]))
-
-
 @contextlib.contextmanager
 def _drawing(draws: list[Any]) -> Iterator[None]:
-    now = _draws()
-    _set_draws(draws)
-    try:
+    with keeping_states():
+        set_states(draws)
         yield
-    finally:
-        _set_draws(now)
 
 
 def _plain(start: dict[str, Any]) -> dict[str, Any]:

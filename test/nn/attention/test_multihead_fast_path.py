@@ -62,7 +62,7 @@ def test_block_without_keys_ignores_the_padding():
 
 
 @onlyCUDA
-def test_eval_beyond_32_bits_of_scores():
+def test_eval_beyond_32_bits_of_scores_on_cuda():
     if torch.cuda.mem_get_info()[0] < 40 * 2**30:
         pytest.skip("Needs 40 GB of free GPU memory")
     pool = aggr.SetTransformerAggregation(50, num_encoder_blocks=2,

@@ -21,6 +21,11 @@ def has_sampled_products(x: Tensor) -> bool:
     return x.is_cpu or (x.is_cuda and torch.version.hip is None)
 
 
+def sorts_without_host(index: Tensor) -> bool:
+    r"""Whether it can check an index and reduce by it, with no wait."""
+    return index.is_cuda and torch.version.hip is None
+
+
 def has_ordered_flat_scatter(x: Tensor) -> bool:
     # CUDA orders it by a sort at each call, and MPS raises.
     return x.is_cpu

@@ -89,6 +89,8 @@ def reduce_buckets(rows: Tensor, csr: CSR, reduce: str) -> Tensor:
         nowhere = Injection(csr.ptr[1:], csr.order)
         return _MoveRows.apply(rows, nowhere, empty)
 
+    if csr.is_for_one_call:  # Its buckets would take many synchronisations.
+        csr = CSR_CACHE.get(csr.index, csr.size)
     shapes, pad, unsort = csr.buckets
     slots = _MoveRows.apply(rows, pad, _IDENTITY[reduce])
     buckets = slots.split([count * width for count, width in shapes])

@@ -12,9 +12,22 @@ import torch
 import xxhash
 from torch import Tensor
 
+from torch_geometric._ops.dispatch import devices
 from torch_geometric._ops.sparse.csr import CSR, check_ends
-from torch_geometric._ops.sparse.fingerprint import fingerprint
-from torch_geometric._ops.sparse.layer_call import LayerCall, current_call
+from torch_geometric._ops.sparse.fingerprint import (
+    Fingerprint,
+    can_remember,
+    fingerprint,
+    is_known,
+    is_row_of,
+    view_of,
+    with_other_end,
+)
+from torch_geometric._ops.sparse.layer_call import (
+    LayerCall,
+    current_budget,
+    current_call,
+)
 from torch_geometric._torch import as_array, in_memory
 
 _CSRS_OF_A_GRAPH = 3  # Its sources, its targets, and its types or edge rows.
@@ -71,7 +84,9 @@ class CSRCache:
     def get(self, index: Tensor, size: int) -> CSR:
         index = in_memory(index)
         if not index.is_cpu:
-            return self._get_on_device(index, size)
+            call = current_call()
+            return self._get_on_device(index, size, fingerprint(index, call),
+                                       call)
         key = (index.dtype, size, _digest(index))
         csr = self._find(key, self._kept) or CSR(index, size)
         if self._fits(2, 2 * csr.max_bytes):  # Or it would evict its pair.
@@ -80,9 +95,36 @@ class CSRCache:
             self._pin(key, csr, index, current_call())
         return csr
 
-    def _get_on_device(self, index: Tensor, size: int) -> CSR:
-        call, device = current_call(), index.device
-        ends, digest = fingerprint(index, call)
+    def get_in_layer(self, index: Tensor, size: int) -> CSR:
+        r"""On CUDA, a layer synchronises once, for all graphs that it was
+        given. It sorts its other indices for this call alone.
+        """
+        if (index.is_cpu or not devices.sorts_without_host(index)
+                or (budget := current_budget()) is None or index.numel() == 0
+                or size == 0):
+            return self.get(index, size)
+        index, call = in_memory(index), budget.call
+        if not can_remember(index, call):
+            return self.get(index, size)
+
+        graphs: list[Tensor] = []
+        if not is_known(index, call):
+            is_given = any(is_row_of(index, graph) for graph in budget.graphs)
+            is_of_edges = len(with_other_end(index)) == 2
+            if not (is_given or budget.allows(len(index), size, is_of_edges)):
+                csrs = budget.csrs.setdefault(index.untyped_storage(), {})
+                if (key := (view_of(index), size)) not in csrs:
+                    csrs[key] = CSR.for_one_call(index, size)
+                return csrs[key]
+            budget.lengths.add(len(index))
+            if is_given or len(budget.graphs) > 1:
+                graphs = budget.graphs
+        return self._get_on_device(index, size,
+                                   fingerprint(index, call, graphs), call)
+
+    def _get_on_device(self, index: Tensor, size: int, found: Fingerprint,
+                       call: LayerCall | None) -> CSR:
+        (ends, digest), device = found, index.device
         check_ends(ends, size)
         stream = torch.cuda.current_stream(device) if index.is_cuda else None
         key = (device, stream, index.dtype, len(index), size, digest)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from torch_geometric._ops.dispatch.backends import run_kernel
 from torch_geometric._ops.sparse.runs import cut_runs, sum_runs
-from torch_geometric._torch import as_array, in_memory
+from torch_geometric._torch import as_array, assert_on_device, in_memory
 
 T = TypeVar('T')
 
@@ -68,6 +68,8 @@ class CSR:
     The range is checked at once. The rest is worked out on first use, so
     inference never sorts for backward.
     """
+    is_for_one_call = False  # If so, kernels read none of it on the host.
+
     def __init__(self, index: Tensor, size: int,
                  is_checked: bool = False) -> None:
         index = in_memory(index)
@@ -84,6 +86,18 @@ class CSR:
         self._coalesced: tuple[int, CoalescedCSR] | None = None
         self._block_starts: dict[int, list[int]] = {}
         self._derived: dict[tuple, Any] = {}
+
+    @staticmethod
+    def for_one_call(index: Tensor, size: int) -> 'CSR':
+        r"""The device checks the range, as in PyTorch's own kernels. The host
+        hears of that later, so kernels get a copy that lies in range.
+        """
+        inside = index.clamp(0, min(size - 1, torch.iinfo(index.dtype).max))
+        assert_on_device((inside == index).all(),
+                         f"An index is out of bounds for size {size}")
+        csr = CSR(inside, size, is_checked=True)
+        csr.is_for_one_call = True
+        return csr
 
     @functools.cached_property
     def max_bytes(self) -> int:
@@ -135,12 +149,22 @@ class CSR:
         """
         return sum_runs(rows, members, *self._pieces, weight=weight)
 
+    def extreme(self, rows: Tensor, reduce: str) -> Tensor:
+        r"""The :obj:`"max"` or :obj:`"min"` of each group of rows that are in
+        the order of :attr:`order`. An empty group gives an infinity.
+        """
+        for ptr in self._pieces[::2]:
+            rows = torch.segment_reduce(rows, reduce, offsets=ptr, unsafe=True)
+        return rows
+
     @_lazy
     def _pieces(self) -> tuple[Tensor, ...]:
         return cut_runs(self.ptr, self.index.numel())
 
     def block_starts(self, step: int) -> list[int]:
         r"""Returns the group of every so many elements of :attr:`order`."""
+        if self.is_for_one_call and self.index.numel() <= step:
+            return [0]  # Or an empty one before it.
         if step not in self._block_starts:
             self._block_starts[step] = self.index[self.order[::step]].tolist()
         return self._block_starts[step]

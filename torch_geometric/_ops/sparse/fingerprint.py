@@ -1,5 +1,7 @@
 r"""Identifies an index on a device by its content, which it reads once."""
 import functools
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,29 +20,54 @@ class Fingerprint(NamedTuple):
     digest: tuple[int, ...]
 
 
-def fingerprint(index: Tensor, call: LayerCall | None) -> Fingerprint:
+def fingerprint(index: Tensor, call: LayerCall | None,
+                graphs: Sequence[Tensor] = ()) -> Fingerprint:
     r"""Within one call of a layer, an index is read again only if PyTorch has
     counted an edit. The next call also sees one through :obj:`Tensor.data`,
     a CUDA graph or another library.
+
+    If it has to be read, the same synchronisation reads these :obj:`graphs`.
     """
     if index.numel() == 0:
         return Fingerprint((), ())
-    if call is None or not call.counts_edits or index.is_inference():
-        return _read(index.unsqueeze(0))[0]
+    if call is None or not can_remember(index, call):
+        return _read([index.unsqueeze(0)])[0]
 
-    known = call.fingerprints.setdefault(index.untyped_storage(), {})
-    if _view(index) not in known:
-        rows = _with_other_end(index)
-        known.update(zip(map(_view, rows), _read(rows), strict=True))
-    return known[_view(index)]
+    if not is_known(index, call):
+        blocks = {
+            (rows.untyped_storage(), view_of(rows)): rows
+            for rows in (with_other_end(index), *graphs)
+            if rows.device == index.device and rows.numel() > 0
+            and can_remember(rows, call)
+            and not all(is_known(row, call) for row in rows)
+        }.values()  # yapf: disable
+        for row, found in zip(itertools.chain(*blocks), _read(list(blocks)),
+                              strict=True):
+            known = call.fingerprints.setdefault(row.untyped_storage(), {})
+            known[view_of(row)] = found
+    return call.fingerprints[index.untyped_storage()][view_of(index)]
 
 
-def _view(index: Tensor) -> tuple:
+def can_remember(index: Tensor, call: LayerCall) -> bool:
+    return call.counts_edits and not index.is_inference()
+
+
+def is_known(index: Tensor, call: LayerCall) -> bool:
+    return view_of(index) in call.fingerprints.get(index.untyped_storage(), ())
+
+
+def is_row_of(index: Tensor, graph: Tensor) -> bool:
+    return (index.untyped_storage() is graph.untyped_storage()
+            and not graph.is_inference()
+            and view_of(index) in map(view_of, graph))
+
+
+def view_of(index: Tensor) -> tuple:
     return (index.storage_offset(), index.stride(), index.shape, index.dtype,
             count_edits(index))
 
 
-def _with_other_end(index: Tensor) -> Tensor:
+def with_other_end(index: Tensor) -> Tensor:
     r"""Returns the :obj:`edge_index` of which it is a row, or just it."""
     count, start, (step, ) = len(index), index.storage_offset(), index.stride()
     if index.untyped_storage().nbytes() == 2 * index.nbytes:
@@ -51,13 +78,21 @@ def _with_other_end(index: Tensor) -> Tensor:
     return index.unsqueeze(0)
 
 
-def _read(rows: Tensor) -> list[Fingerprint]:
+def _read(blocks: list[Tensor]) -> list[Fingerprint]:
+    tables = [_summarize(rows) for rows in blocks]
+    parts = [table.view(-1) for table in tables]
+    values = iter((torch.cat(parts) if len(parts) > 1 else parts[0]).tolist())
+    lines = [
+        tuple(itertools.islice(values, table.size(1))) for table in tables
+        for _ in range(len(table))
+    ]
+    return [Fingerprint(line[:2], line[2:]) for line in lines]
+
+
+def _summarize(rows: Tensor) -> Tensor:
     ends = [end.long().unsqueeze(1) for end in rows.aminmax(dim=1)]
     digests = [_digest(piece) for piece in rows.split(_WIDTH**2, dim=1)]
-    return [
-        Fingerprint(tuple(values[:2]), tuple(values[2:]))
-        for values in torch.cat([*ends, *digests], dim=1).tolist()
-    ]
+    return torch.cat([*ends, *digests], dim=1)
 
 
 def _digest(rows: Tensor) -> Tensor:

@@ -29,7 +29,7 @@ class ScatterIndex:
     def csr(self) -> CSR:
         r"""The sorted groups. Its index is checked to be in range."""
         if self._csr is None:
-            self._csr = CSR_CACHE.get(self.index, self.size)
+            self._csr = CSR_CACHE.get_in_layer(self.index, self.size)
         return self._csr
 
     @property

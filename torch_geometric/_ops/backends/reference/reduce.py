@@ -37,7 +37,11 @@ def extreme_rows(groups: ScatterIndex, rows: Tensor, reduce: str) -> Tensor:
     if rows.numel() == 0:
         return reduce_buckets(rows, groups.csr, reduce)
 
-    shapes, pad, unsort = groups.csr.buckets
+    if (csr := groups.csr).is_for_one_call:
+        out = csr.extreme(select_rows(rows, csr.order), reduce[1:])
+        return out.masked_fill_((csr.count == 0).view(-1, 1), 0.0)
+
+    shapes, pad, unsort = csr.buckets
     outs = []
     sizes = [count * width for count, width in shapes]
     for slots, shape in zip(pad.source.split(sizes), shapes, strict=True):
