@@ -2,6 +2,7 @@ r"""The one stable sort by group, for an index or batch vector in any order."""
 import torch
 from torch import Tensor
 
+from torch_geometric._lookup import gather
 from torch_geometric._torch import is_eager
 
 
@@ -37,4 +38,6 @@ def sort_by_group(x: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
     if is_known_sorted(index):
         return x, index
     order = group_order(index)
-    return x.index_select(0, order), index.index_select(0, order)
+    # Only the CPU's own backward of this is free of atomic sums.
+    x = x.index_select(0, order) if x.is_cpu else gather(x, 0, order)
+    return x, index.index_select(0, order)
