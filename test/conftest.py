@@ -37,6 +37,7 @@ SLOW_TESTS = [
     (r'test_contract\[(.*any form|PAN)', 'oldest'),  # With `SparseTensor`.
     (r'contract/test_(contract|check_layer)\.py', 'newest'),
     (r'test_library.py::test_(export|explainer)', 'stock'),
+    (r'test_export_(atoms|attention)', 'newest'),
     (r'test_library.py::test_module', 'oldest'),
     (r'extensions/test_against_real', 'oldest'),
     (r'docs/|data_contract/test_data_contract', 'oldest'),

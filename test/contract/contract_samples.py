@@ -525,10 +525,7 @@ add('PMLP', C, C, C, 2, norm=False,
     exempt=because('it passes messages in eval only', 'train equals eval'))
 add('NeuralFingerprint', C, C, C, 2)
 add('SGFormer', C, C, C, trans_dropout=0.0, gnn_dropout=0.0)
-add(
-    'Polynormer', C, C, C, 1, 1, 0.0, 0.0, 0.0, call=with_global_layers,
-    exempt=because('its global layers raise for more than one head',
-                   'arguments/heads'))
+add('Polynormer', C, C, C, 1, 1, 0.0, 0.0, 0.0, call=with_global_layers)
 add('MetaLayer', product,
     call=lambda m, g: m(g.x, g.edge_index, None, None, g.batch)[1],
     exempt=PER_EDGE)

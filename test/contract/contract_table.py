@@ -4,7 +4,7 @@ from pathlib import Path
 import module_checks
 from contract_samples import SAMPLES, UNSAMPLED
 from export_samples import export_exemptions
-from formulas import FORMULAS
+from library_samples import FORMULAS
 
 from pyg_stable.checks.layer.checks import CHECKS
 

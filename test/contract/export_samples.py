@@ -8,13 +8,8 @@ NO_EXPORT = {
     'LSTMAggregation GRUAggregation LCMAggregation',
     'it takes gradient steps in its forward pass':
     'EquilibriumAggregation',
-    "PyTorch's attention branches on the size of the largest set":
-    'GPSConv GraphMultisetTransformer SetTransformerAggregation '
-    'PatchTransformerAggregation',
     'it multiplies sparse matrices':
     'PANConv PANPooling ASAPooling GraphUNet LPFormer',
-    'it branches on a size that depends on its input':
-    'MemPooling XConv GNNFF ViSNet DimeNet SGFormer',
     'it counts the labelled nodes on the host':
     'CorrectAndSmooth',
     'its weights belong to the nodes of one graph, which fixes the sizes':
@@ -24,11 +19,9 @@ NO_EXPORT = {
 NO_ONNX = {
     'ONNX has no operator for its neighbour search or its splines':
     'GravNetConv DynamicEdgeConv SplineConv DimeNetPlusPlus '
-    'knn_interpolate SchNet',
+    'knn_interpolate SchNet XConv GNNFF ViSNet DimeNet',
     'ONNX has no stable sort':
     'MedianAggregation QuantileAggregation max_pool avg_pool',
-    "the exporter branches on the size of the largest graph":
-    'PerformerAttention',
 }
 
 # ONNX takes seconds for each. These use the operators that the others do.

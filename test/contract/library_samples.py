@@ -1,5 +1,16 @@
-"""The public names that are no layers, and what checks each."""
+"""The public names that are no layers or have a formula, and their checks."""
+import atom_formulas  # noqa: F401
+import formulas  # noqa: F401
+import transformer_formulas  # noqa: F401
 from explainer_checks import EXPLAINERS
+from formula_checks import FORMULAS  # noqa: F401
+
+NO_FORMULA = {
+    'a base class':
+    'KGEModel',
+    'a search by random draws, whose losses have a test of their own':
+    'PRBCDAttack GRBCDAttack',
+}
 
 # What is no layer and no explainer has a test of its own.
 ELSEWHERE = {

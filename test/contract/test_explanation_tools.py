@@ -81,3 +81,21 @@ def test_a_summary_leaves_the_model_alone():
     assert '[5, 2]' in nn.summary(model, X, STAR)
     assert model.norm.training and not model.conv.training
     assert not model.norm.running_mean.any()
+
+
+@pytest.mark.parametrize('cls', [PRBCDAttack, GRBCDAttack])
+@pytest.mark.parametrize('loss',
+                         ['margin', 'prob_margin', 'tanh_margin', 'masked'])
+def test_the_loss_of_an_attack(cls, loss):
+    # The first node is classified correctly, and the last is not attacked.
+    p = torch.tensor([[0.5, 0.3, 0.2], [0.1, 0.2, 0.7], [0.1, 0.8, 0.1]])
+    true, rival = torch.tensor([0.5, 0.2]), torch.tensor([0.3, 0.7])
+    expected = {
+        'margin': (rival / true).log(),
+        'prob_margin': rival - true,
+        'tanh_margin': (rival / true).log().tanh(),
+        'masked': -true[0].log(),
+    }[loss].mean()
+    attack = cls(nn.GraphConv(2, 3), 10, loss=loss)
+    out = attack.loss(p.log(), torch.tensor([0, 1, 1]), torch.tensor([0, 1]))
+    torch.testing.assert_close(out, expected)

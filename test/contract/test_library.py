@@ -4,15 +4,16 @@ import os
 
 import explainer_checks
 import export_checks
-import formulas
+import formula_checks
 import module_checks
 import pytest
 import torch
 from contract_samples import SAMPLES, UNSAMPLED
 from export_samples import IN_ONNX, export_exemptions
-from library_samples import ELSEWHERE
+from library_samples import ELSEWHERE, FORMULAS, NO_FORMULA
 
 from pyg_stable.checks.layer.checks import run_cases
+from pyg_stable.checks.layer.measure import require_close
 
 MODULES = [name for name in SAMPLES if name[0].isupper()]
 
@@ -45,9 +46,31 @@ def test_module(name, check):
     require(check, module_checks.CHECKS[check](subject), subject.exempt)
 
 
-@pytest.mark.parametrize('name', formulas.FORMULAS)
+@pytest.mark.parametrize('name', FORMULAS)
 def test_formula(name):
-    require('formula', formulas.cases(name, SAMPLES[name]), {})
+    require('formula', formula_checks.cases(name, SAMPLES[name]), {})
+
+
+def test_each_model_has_a_formula_or_a_reason():
+    from torch_geometric import contrib, nn
+
+    models = {
+        name
+        for package in (nn.models, nn.kge, contrib.nn.models, contrib.nn.conv)
+        for name in package.__all__ if isinstance(getattr(package, name), type)
+    }
+    excused = set(' '.join(NO_FORMULA.values()).split())
+    assert models - FORMULAS.keys() == excused
+
+
+@pytest.mark.parametrize('name',
+                         ['SchNet', 'DimeNet', 'DimeNetPlusPlus', 'ViSNet'])
+def test_an_energy_ignores_turning_and_moving(name):
+    subject = SAMPLES[name]
+    model, graphs = subject.build(), subject.graphs.ordinary()
+    turn = torch.linalg.qr(graphs.pos[:3]).Q
+    moved = graphs.replace(pos=graphs.pos @ (turn * turn.det()) + 3)
+    require_close(subject.output(model, moved), subject.output(model, graphs))
 
 
 @pytest.mark.parametrize('check', explainer_checks.CHECKS)

@@ -124,10 +124,12 @@ def _traced_graph() -> Any:
 
 def is_exporting() -> bool:
     r"""Whether :func:`torch.export.export` is tracing the call."""
-    if hasattr(torch.compiler, 'is_exporting'):  # From 2.7.
-        return torch.compiler.is_exporting()
-    return (torch.compiler.is_compiling()
-            and not torch.compiler.is_dynamo_compiling())
+    if not torch.jit.is_scripting():
+        if hasattr(torch.compiler, 'is_exporting'):  # From 2.7.
+            return torch.compiler.is_exporting()
+        return (torch.compiler.is_compiling()
+                and not torch.compiler.is_dynamo_compiling())
+    return False
 
 
 def as_size(count: Tensor, at_least: int) -> int:
@@ -135,3 +137,9 @@ def as_size(count: Tensor, at_least: int) -> int:
     size: Any = count.item()
     torch._check(size >= at_least)
     return size
+
+
+def check_at_run_time(condition: bool) -> None:
+    r"""Takes a condition on sizes that export cannot decide."""
+    if not torch.jit.is_scripting():
+        torch._check(condition)

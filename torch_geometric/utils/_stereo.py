@@ -4,14 +4,16 @@ A chiral tag refers to the order of its atom's bonds, which the sorted edges
 do not keep. Neither has a graph a feature for isotopes, atom maps or the
 direction of a dative bond. These come from the molecule that it was made of.
 """
+import json
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+_VERSION = 1
 _PERMUTATION = '_chiralPermutation'  # Of a centre that is not tetrahedral.
 
 # Each atom's element, isotope, map and permutation; each bond's two atoms, and
-# the two that its geometry refers to. They are plain, so that any file opens.
+# the two that its geometry refers to.
 Details = tuple[list[tuple[int, int, int, int]], list[tuple[int, ...]]]
 
 
@@ -26,16 +28,49 @@ def details_of(mol: Any) -> Details:
     return atoms, bonds
 
 
+def write_note(mol: Any) -> str:
+    r"""A string is small, and quick to store for a million molecules."""
+    return json.dumps([_VERSION, *details_of(mol)], separators=(',', ':'))
+
+
+def _read_note(note: str) -> Details:
+    version, *details = json.loads(note)
+    if version != _VERSION:
+        raise ValueError("A newer release wrote the isotopes and the "
+                         "stereochemistry of this molecule. Upgrade, or call "
+                         "'from_rdmol' again")
+    atoms, bonds = details
+    return list(map(tuple, atoms)), list(map(tuple, bonds))
+
+
+def _strings(value: Any) -> list[str] | None:
+    r"""A graph has one, and a batch has a list."""
+    if not isinstance(value, list):
+        return [value] if isinstance(value, str) else None
+    parts = [_strings(item) for item in value]
+    if None in parts:
+        return None
+    return [text for part in parts for text in part or ()]
+
+
+def _joined(molecules: Iterable[Details]) -> Details:
+    out: Details = [], []
+    for atoms, bonds in molecules:
+        out[1].extend(tuple(i + len(out[0]) for i in bond) for bond in bonds)
+        out[0].extend(atoms)
+    return out
+
+
 def _candidates(data: Any) -> Iterator[Details]:
     from rdkit import Chem, rdBase
 
-    if hasattr(data, '_molecule'):
-        yield data._molecule
-    if isinstance(smiles := getattr(data, 'smiles', None), str):
+    if notes := _strings(getattr(data, '_molecule', None)):
+        yield _joined(map(_read_note, notes))
+    if smiles := _strings(getattr(data, 'smiles', None)):
         with rdBase.BlockLogs():
-            mol = Chem.MolFromSmiles(smiles)
-        if mol is not None:
-            yield from map(details_of, (mol, Chem.AddHs(mol)))
+            mols = [x for x in map(Chem.MolFromSmiles, smiles) if x]
+        yield _joined(map(details_of, mols))
+        yield _joined(map(details_of, map(Chem.AddHs, mols)))
 
 
 def find_details(data: Any, edges: list[Any]) -> Details | None:

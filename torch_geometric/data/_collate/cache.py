@@ -14,6 +14,7 @@ from torch_geometric.data._collate.layout import (
     Selection,
     stores_of,
 )
+from torch_geometric.data._molecule_note import note_of, set_note
 
 _attribute = object.__getattribute__
 
@@ -28,6 +29,7 @@ class _Unread:
         origin = state.get('_origin')
         if origin is not None:  # Or another thread came first.
             graph = _read(*origin[:2])
+            set_note(graph, origin[3], origin[0].graphs[origin[1]])
             for store in graph.stores:
                 store._parent = self
             state.update(vars(graph))
@@ -75,13 +77,15 @@ def fill_cache(dataset: Any, selection: Selection) -> None:
     if vars(dataset).get('_data_list') is None:
         dataset._data_list = [None] * selection.layout.size
     cache, rows = dataset._data_list, None
+    notes = note_of(dataset._data)
     is_typed = issubclass(selection.layout.cls, HeteroData)
     unread = _UnreadHeteroData if is_typed else _UnreadData
     for i, place in enumerate(selection.graphs):
         if cache[place] is None:
             rows = rows or _rows(selection)
             graph = object.__new__(unread)
-            _attribute(graph, '__dict__')['_origin'] = selection, i, rows[i]
+            origin = selection, i, rows[i], notes
+            _attribute(graph, '__dict__')['_origin'] = origin
             cache[place] = graph
 
 

@@ -25,6 +25,7 @@ from torch_geometric.data._collate.layout import (
     select,
     stores_of,
 )
+from torch_geometric.data._molecule_note import pick_notes
 from torch_geometric.data.storage import EdgeStorage, NodeStorage
 
 Nodes = tuple[np.ndarray, np.ndarray]  # The counts, and their `ptr`.
@@ -120,6 +121,7 @@ class Gatherer:
         batch = _collate(dataset._data, selection, set(follow_batch or ()),
                          set(exclude_keys or ()))
         if batch is not None:
+            pick_notes(batch, dataset._data, graphs)
             fill_cache(dataset, selection)
         return batch
 
