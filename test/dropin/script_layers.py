@@ -1,4 +1,6 @@
-"""Writes the names of the public modules that this PyG can script."""
+"""Writes the names of the public modules that this PyG can script, or
+that `torch.fx` can trace.
+"""
 import inspect
 import json
 import sys
@@ -24,9 +26,16 @@ def build(cls):
         })
 
 
-def is_scriptable(cls):
+RECORDERS = {
+    'script': torch.jit.script,
+    'fx in training': torch.fx.symbolic_trace,
+    'fx': lambda module: torch.fx.symbolic_trace(module.eval()),
+}
+
+
+def is_recorded(cls, record):
     try:
-        torch.jit.script(build(cls))
+        record(build(cls))
     except Exception:
         return False
     return True
@@ -35,8 +44,9 @@ def is_scriptable(cls):
 if __name__ == '__main__':
     warnings.simplefilter('ignore')
     names = [
-        name for name, cls in vars(nn).items() if inspect.isclass(cls)
-        and issubclass(cls, torch.nn.Module) and is_scriptable(cls)
+        f'{name}, {way}' for name, cls in vars(nn).items()
+        if inspect.isclass(cls) and issubclass(cls, torch.nn.Module)
+        for way, record in RECORDERS.items() if is_recorded(cls, record)
     ]
     with open(sys.argv[1], 'w') as file:
         json.dump(names, file)

@@ -31,7 +31,7 @@ def test_each_name_signature_and_seeded_parameter_stays(tmp_path):
     assert fork['states'] == stock['states']
 
 
-def test_what_stock_scripts_the_fork_scripts(tmp_path):
+def test_what_stock_scripts_or_traces_the_fork_does(tmp_path):
     for side in (STOCK, FORK):
         run(side, 'script_layers.py', side, cwd=tmp_path)
     stock, fork = (set(json.loads((tmp_path / side).read_text()))

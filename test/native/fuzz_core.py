@@ -116,7 +116,7 @@ def sample(call):
         *call.damaged(call.below(7) - 1 for _ in range(len(relations) * hops)),
         *call.damaged(call.below(200) for _ in range(groups)),
         call.number(hops), groups := call.number(groups), call.below(2),
-        call.below(2), induced, call.below(2**62),
+        call.below(2), induced, call.below(2**62), call.number(2),
         *call.block([0] * (len(sizes) + len(relations)) * (hops + 1))
     ]  # yapf: disable
     counts = call.blocks[-1]

@@ -139,6 +139,33 @@ def first_extremes(call):
     ], None  # yapf: disable
 
 
+def _unsorted(g):
+    call, count = g.call, len(g.edges)
+    return [
+        *call.typed((edge[0] for edge in g.edges), 'qi'),
+        *call.typed((edge[1] for edge in g.edges), 'qi'),
+        *g.table(count, 1, g.maybe()), *g.table(count, g.width),
+        call.below(2), call.number(2)
+    ]  # yapf: disable
+
+
+def shifted_sum(call):
+    g = Layer(call)
+    return [
+        *_unsorted(g), *g.at_sources(),
+        *g.table(len(g.edges), g.width, g.maybe()), *g.at_targets()
+    ], None  # yapf: disable
+
+
+def shifted_sum_grads(call):
+    g = Layer(call)
+    return [
+        *_unsorted(g), *g.at_targets(), *g.at_sources(),
+        *g.table(len(g.edges), g.width, g.maybe()),
+        *g.table(len(g.edges), 1, g.maybe())
+    ], None  # yapf: disable
+
+
 def softmax(call):
     g = Layer(call)
     is_backward = g.maybe()
@@ -220,4 +247,4 @@ def reduce_messages_grads(call):
 
 CALLS = (sort_edges, transpose, neighbor_sum, edge_dot, add_rows, softmax,
          gather_rows, first_extremes, attend, attend_grads, reduce_messages,
-         reduce_messages_grads, dropout)
+         reduce_messages_grads, shifted_sum, shifted_sum_grads, dropout)

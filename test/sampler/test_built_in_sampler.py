@@ -345,3 +345,27 @@ def test_many_weighted_draws_are_distinct_and_alike(monkeypatch):
         torch.manual_seed(0)
         found.append(draws_at_a_hub(3000, 2, 900, weight))
     assert found[0].equal(found[-1]) and len(found[0][1].unique()) == 900
+
+
+@pytest.mark.skipif('native' not in BACKENDS, reason='needs the native core')
+@pytest.mark.parametrize('options', [
+    {},
+    dict(replace=True),
+    dict(weight_attr='w'),
+    dict(time_attr='t', temporal_strategy='last'),
+])
+def test_threads_draw_the_batch_of_the_reference(monkeypatch, options):
+    size, count = 5000, 60_000
+    data = Data(edge_index=torch.randint(size, (2, count)), num_nodes=size,
+                w=torch.randint(3, (count, )).float(), t=torch.arange(size))
+    threads, batches = torch.get_num_threads(), []
+    try:
+        torch.set_num_threads(3)
+        for kernels in ('reference', 'native'):
+            monkeypatch.setattr(backend, 'kernels', kernels)
+            torch.manual_seed(0)
+            batch, = NeighborLoader(data, [9], batch_size=size, **options)
+            batches.append([batch.n_id, batch.e_id, batch.edge_index])
+    finally:
+        torch.set_num_threads(threads)
+    assert batch.num_edges > 20_000 and all(map(torch.equal, *batches))

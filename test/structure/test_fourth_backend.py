@@ -52,6 +52,7 @@ def test_every_operation_reaches_it(monkeypatch):
             nn.GATConv(4, 4, **backwards)(x, edges),
             nn.GATv2Conv(4, 4, **backwards)(x, edges),
             nn.GINEConv(torch.nn.Identity())(x, edges, attr),
+            nn.GINEConv(torch.nn.Identity(), aggr='mean')(x, edges, attr),
             nn.RGCNConv(4, 4, 2)(x, edges, edges[0] % 2),
             nn.SplineConv(4, 4, 4, 2)(x, edges, attr),
             utils.scatter(attr, edges[0], reduce='max'),
@@ -66,4 +67,4 @@ def test_every_operation_reaches_it(monkeypatch):
         'torch_geometric._ops.sampling.dropout._draws_as_pytorch', lambda: 1)
     _ops.dropout_by_kernel(torch.ones(2**17), 0.5)
 
-    assert reached == set(backends.SUBJECTS) and len(reached) == 29
+    assert reached == set(backends.SUBJECTS) and len(reached) == 31

@@ -33,10 +33,11 @@ from .message.layer import (
 )
 from .message.linear import linear_without_zeros
 from .message.matrix import csr_tensor, indexed_product
+from .message.shifted import shifted_sum
 from .sampling.dropout import dropout_by_kernel
 from .segment.gather import keep_edges
 from .segment.padding import SizeBuckets
-from .segment.scatter import scatter_by_kernel
+from .segment.scatter import reduce_on_core, scatter_by_kernel
 from .sparse.cache import cached_csr, empty_cache
 from .sparse.csr import IndexOutOfRange, check_range
 from .transfer import host_as_default
@@ -92,8 +93,10 @@ __all__ = [
     'normalizes_faster_outside_graph',
     'note',
     'reduce_each_way',
+    'reduce_on_core',
     'require_chosen_backend',
     'scatter_by_kernel',
+    'shifted_sum',
     'snapshot',
     'sum_by_attention',
     'sum_by_type',

@@ -74,14 +74,14 @@ def find_hops(seeds: Tensor, num_hops: Any, edge_index: Tensor, relabel: bool,
         followed.sort()
 
     nodes, out = is_reached.nonzero()[0], edges[:, followed]
-    mask = np.zeros(edges.shape[1], dtype=bool)
-    mask[followed] = True
+    mask = edge_index.new_zeros(edges.shape[1], dtype=torch.bool)
+    mask.index_fill_(0, torch.from_numpy(followed), True)
     del followed
     number = np.empty(num_nodes, dtype=np.int64)
     number[nodes] = np.arange(len(nodes))
     if relabel:
         out = number[out]
-    return _own(nodes), _own(out), _own(number[roots]), _own(mask)
+    return _own(nodes), _own(out), _own(number[roots]), mask
 
 
 def _own(array: np.ndarray) -> Tensor:

@@ -154,12 +154,14 @@ def test_a_difference_far_from_the_origin_keeps_its_digits():
 
 
 @pytest.mark.parametrize('message', [rectified, optional, shifted])
-def test_edge_features_that_are_added(message):
+@pytest.mark.parametrize('aggr', ['sum', 'mean'])
+def test_edge_features_that_are_added(message, aggr):
     if not _ops.has_kernel('reduce_messages', torch.ones(1)):
         pytest.skip('needs the native core')
-    assert run(make(message)) == 'fused, recognized'
-    is_plain = message is not shifted  # Some weights are now negative.
-    assert (run(make(message), low=-0.5) == 'plain') == is_plain
+    assert run(make(message, aggr)) == 'fused, recognized'
+    # Some weights are now negative, which only the unsorted sum takes.
+    is_plain = message is not shifted and aggr != 'sum'
+    assert (run(make(message, aggr), low=-0.5) == 'plain') == is_plain
 
 
 @pytest.mark.parametrize('options', [

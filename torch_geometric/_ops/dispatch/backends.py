@@ -29,7 +29,9 @@ BACKENDS = {  # From the fastest down.
 SUBJECTS = {
     'sort_by_group': 'csr',
     'sample_neighbors': 'neighbor',
-    'draw_dropout': 'dropout'
+    'draw_dropout': 'dropout',
+    'shifted_sum': 'shifted',
+    'shifted_sum_grads': 'shifted',
 }
 
 

@@ -17,6 +17,7 @@ from torch_geometric._torch import (
     expected_size,
     holds_for_these_sizes,
     is_eager,
+    is_watched,
     masks_break_graph,
     why_not_compilable,
     why_not_eager,
@@ -32,6 +33,7 @@ MIN_ELEMENTS_WITH_HEADS = 2**20
 MIN_ELEMENTS_IF_NARROW = 2**23
 MIN_ELEMENTS_ON_CORE, MIN_EDGES_ON_CORE = 2**17, 2**8
 MIN_ELEMENTS_FOR_WHOLE_LAYER = 2**13
+MIN_ELEMENTS_TO_SHIFT = 2**15
 MIN_ELEMENTS_AT_NODES_ON_GPU = 2**23
 MIN_ELEMENTS_ON_CUDA, MIN_EDGES_ON_CUDA = 2**28, 2**21
 
@@ -88,11 +90,11 @@ def is_wide_and_eager(x: Any) -> bool:
             and not (x.is_mps or torch.is_autocast_enabled(x.device.type)))
 
 
-def is_large_on_cpu(x: Any) -> bool:
+def is_large_on_cpu(x: Any, fewest: int = MIN_ELEMENTS_ON_CORE) -> bool:
     # Small batches ask often, so they leave by the cheapest tests.
     return (type(x) is Tensor and not torch.compiler.is_compiling()
             and x.is_cpu and not torch.jit.is_tracing()
-            and type(size := x.numel()) is int and size >= MIN_ELEMENTS_ON_CORE
+            and type(size := x.numel()) is int and size >= fewest
             and is_wide_and_eager(x))
 
 
@@ -101,6 +103,12 @@ def pays_for_rows_on_core(rows: Tensor, count: int) -> bool:
     return (rows.size(1) >= 16
             and count * rows.size(1) >= 2 * MIN_ELEMENTS_ON_CORE
             and is_wide_and_eager(rows) and _has_cpu_kernels(rows))
+
+
+def pays_to_reduce_on_core(rows: Any) -> bool:
+    return (is_large_on_cpu(rows, MIN_ELEMENTS_ON_CORE // 2)
+            and rows.dim() == 2 and rows.size(1) >= 16
+            and _has_cpu_kernels(rows))
 
 
 def pays_at_nodes(x: Tensor, edge_index: Tensor) -> bool:
@@ -194,6 +202,19 @@ def is_too_small_to_sort(num_edges: int, channels: int) -> bool:
 def skips_csr(edge_index: Tensor, channels: int) -> bool:
     return (not torch.compiler.is_compiling() and _has_cpu_kernels(edge_index)
             and is_too_small_to_sort(edge_index.size(1), channels))
+
+
+def shifts_without_csr(x: Tensor, num_edges: int) -> bool:
+    r"""Whether :func:`shifted_sum` should add up rows like these."""
+    if torch.compiler.is_compiling() or x.dim() != 2 or not x.is_cpu:
+        return False
+    is_asked_for = (torch_geometric.backend.use_fused_message_passing
+                    or torch.are_deterministic_algorithms_enabled())
+    fewest = 1 if is_asked_for else MIN_ELEMENTS_TO_SHIFT
+    return (fewest <= num_edges * x.size(1) < _MIN_ELEMENTS_TO_SORT_ON_CORE
+            and x.dtype in (torch.float32, torch.float64)
+            and not (torch.is_autocast_enabled('cpu') or is_watched())
+            and has_kernel('shifted_sum', x))
 
 
 def _has_cpu_kernels(like: Tensor) -> bool:

@@ -61,11 +61,17 @@ def scatter_by_kernel(scatter: Callable[...,
         return _ordered(src, unwrap(index), dim, size, reduce)
 
     trace.note('scatter', 'plain', {'ordered': reason})
-    if (heuristics.is_large_on_cpu(src) and src.dim() == 2 and dim == 0
-            and _is_eager_scatter(src, index, dim)
-            and heuristics.pays_for_rows_on_core(src, len(src)) and
-        (out := _on_core(src, unwrap(index), int(size), reduce)) is not None):
-        return out
+    if reduce in heuristics.EXTREMES and src.requires_grad:
+        outs = reduce_on_core(src, index, dim, size,
+                              heuristics.EXTREMES[reduce])
+        if outs is not None:
+            return outs[0]
+    elif (reduce in heuristics.SUMS and heuristics.is_large_on_cpu(src)
+          and src.dim() == 2 and dim == 0
+          and _is_eager_scatter(src, index, dim)
+          and heuristics.pays_for_rows_on_core(src, len(src))):
+        with contextlib.suppress(IndexError):  # The plain operations word it.
+            return _ordered(src, unwrap(index), 0, int(size), reduce)
     if (src.element_size() < 4 and reduce in heuristics.SUMS
             and heuristics.is_too_large_to_widen(src)
             and src.is_floating_point()
@@ -78,15 +84,17 @@ def scatter_by_kernel(scatter: Callable[...,
     return None
 
 
-def _on_core(src: Tensor, index: Tensor, size: int,
-             reduce: str) -> Tensor | None:
-    with contextlib.suppress(IndexError):  # The plain operations word it.
-        if reduce in heuristics.SUMS:
-            return _ordered(src, index, 0, size, reduce)
-        if reduce in heuristics.EXTREMES and src.requires_grad:
-            rows = Messages(src, reductions=heuristics.EXTREMES[reduce])
-            return standalone(
-                reduce_each_way(Edges.of_rows(index, size), rows)[0])
+def reduce_on_core(src: Tensor, index: Tensor, dim: int, size: int,
+                   reductions: str) -> list[Tensor] | None:
+    r"""Returns some of the :obj:`REDUCTIONS` that take plain operations many
+    passes, where a sort pays for that. Backward reads :obj:`src`.
+    """
+    if (heuristics.pays_to_reduce_on_core(src) and dim % 2 == 0
+            and _is_eager_scatter(src, index, 0)):
+        with contextlib.suppress(IndexError):  # The plain operations word it.
+            outs = reduce_each_way(Edges.of_rows(unwrap(index), int(size)),
+                                   Messages(src, reductions=reductions))
+            return [standalone(out) for out in outs]
     return None
 
 

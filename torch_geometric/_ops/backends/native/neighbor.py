@@ -47,6 +47,7 @@ def sample_neighbors(request: Request) -> Sample:
         request.takes_last,
         request.is_induced,
         request.key,
+        torch.get_num_threads(),
         *describe_block(counts),
     ])
 

@@ -3,6 +3,7 @@ r"""Runs a step of :class:`MessagePassing` in its fused form, or says why not.
 It serves the generated and the plain :meth:`propagate`, and the compiler
 traces it. The answer depends on the layer, the arguments and flags alone.
 """
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -12,8 +13,9 @@ import torch_geometric.backend
 from torch_geometric import _ops
 from torch_geometric._ops import Edges, IndexOutOfRange, heuristics
 from torch_geometric._torch import holds_for_all_sizes, standalone
+from torch_geometric._unchanged import is_unchanged
 from torch_geometric.edge_index import EdgeIndex
-from torch_geometric.nn.aggr import MeanAggregation
+from torch_geometric.nn.aggr import MeanAggregation, SumAggregation
 from torch_geometric.nn.conv.fusion.edge_networks import multiply_at_nodes
 from torch_geometric.nn.conv.fusion.eligibility import (
     find_spec,
@@ -113,6 +115,11 @@ class Step:
         if reason is not None:
             return reason
 
+        if spec.small_form is not None and self._is_small_sum(spec, index):
+            return (why_step_is_plain(self.layer, self.base, self.name)
+                    or self._why_update_is_plain()
+                    or self._run_form(spec, index, None, 1, spec.small_form))
+
         is_asked_for = switch or _ops.is_opted_in(index)
         workload = None if is_asked_for else self._workload(spec)
         sort_from = 1
@@ -126,6 +133,18 @@ class Step:
         return (self._why_layer_is_plain(spec, index)
                 or self._run_form(spec, index, workload, sort_from))
 
+    def _is_small_sum(self, spec: Spec, index: Tensor) -> bool:
+        x = self._features(spec.names[0])
+        return (x is not None and self.layer.node_dim % 2 == 0
+                and heuristics.shifts_without_csr(x, index.size(1))
+                and is_unchanged(self.layer.aggr_module, SumAggregation))
+
+    def _features(self, name: str) -> Tensor | None:
+        x = self.kwargs.get(name[:-2]) if name.endswith('_j') else None
+        x = x[0] if isinstance(x, (tuple, list)) and len(x) > 0 else x
+        is_dense = isinstance(x, Tensor) and not x.is_nested and x.dim() > 0
+        return x if is_dense else None
+
     def _workload(self, spec: Spec) -> heuristics.Workload:
         layer, channels = self.layer, 0
         heads = layer.heads if spec.has_heads else 0
@@ -133,9 +152,8 @@ class Step:
             return heuristics.Workload(heads * layer.out_channels, heads, 'x_j'
                                        in spec.names)
         for name in spec.names:
-            x = self.kwargs.get(name[:-2]) if name.endswith('_j') else None
-            x = x[0] if isinstance(x, (tuple, list)) and len(x) > 0 else x
-            if isinstance(x, Tensor) and not x.is_nested and x.dim() > 0:
+            x = self._features(name)
+            if x is not None:
                 channels = _channels(x, layer.node_dim)
                 if spec.is_spmm and x.dim() == 3 and layer.node_dim == 0:
                     heads = x.size(1)
@@ -147,16 +165,20 @@ class Step:
         reason = why_step_is_plain(layer, self.base, self.name)
         if reason is not None or self.name != 'message':
             return reason
-        for name in layer.inspector.get_param_names('update'):
-            if name not in self.kwargs:
-                return f'its `update` takes `{name}`'
-        if spec is None or not isinstance(index, Tensor):
-            return None
+        reason = self._why_update_is_plain()
+        if reason is not None or spec is None or not isinstance(index, Tensor):
+            return reason
         return why_aggregation_is_plain(layer, spec, index)
 
+    def _why_update_is_plain(self) -> str | None:
+        for name in self.layer.inspector.get_param_names('update'):
+            if name not in self.kwargs:
+                return f'its `update` takes `{name}`'
+        return None
+
     def _run_form(self, spec: Spec, index: Tensor,
-                  workload: heuristics.Workload | None,
-                  sort_from: int) -> Tensor | str:
+                  workload: heuristics.Workload | None, sort_from: int,
+                  small_form: Callable | None = None) -> Tensor | str:
         layer = self.layer
         i, j = (1, 0) if layer.flow == 'source_to_target' else (0, 1)
         size, arguments, num_sources = list(self.size), {}, None
@@ -207,13 +229,13 @@ class Step:
         ends = (index[j], num_sources, index[i], num_targets,
                 type(layer.aggr_module) is MeanAggregation)
         try:
-            if spec.is_spmm and heuristics.skips_csr(
+            if small_form or (spec.is_spmm and heuristics.skips_csr(
                     index,
-                    self._workload(spec).channels):
+                    self._workload(spec).channels)):
                 edges = Edges.unsorted(*ends)
             else:
                 edges = Edges.between(*ends, sort_from)
-            out = spec.form(layer, edges, **arguments)
+            out = (small_form or spec.form)(layer, edges, **arguments)
         except IndexOutOfRange as error:
             if index.is_cpu:  # The plain operations raise the familiar errors.
                 return 'an index is out of range'

@@ -15,7 +15,11 @@ from torch_geometric.nn.conv.fusion.messages.aggregation import (
     parts_of,
 )
 from torch_geometric.nn.conv.fusion.messages.recognized import RecognizedSpMM
-from torch_geometric.nn.conv.fusion.messages.shifted import RecognizedSum
+from torch_geometric.nn.conv.fusion.messages.shifted import (
+    RecognizedSum,
+    small_sum,
+    sorted_sum,
+)
 from torch_geometric.nn.conv.fusion.recognize import (
     recognize,
     recognize_shifted,
@@ -46,11 +50,13 @@ def find_spec(cls: type, name: str) -> Spec | None:
     proof = recognize(method) if name == 'message' else ''
     if isinstance(proof, str):
         shifted = recognize_shifted(method) if name == 'message' else None
-        return shifted and Spec(RecognizedSum(
-            shifted[0], shifted[1]), 'recognized', False, False,
-                                (('is_rectified', True), ), None, shifted[0])
+        return shifted and Spec(
+            RecognizedSum(shifted[0], shifted[1], sorted_sum), 'recognized',
+            False, False, (('is_rectified', True), ),
+            RecognizedSum(shifted[0], shifted[1], small_sum), None, shifted[0])
     form = RecognizedSpMM(proof[0], proof[1])
-    return Spec(form, 'recognized', True, False, (), form.match, proof[0])
+    return Spec(form, 'recognized', True, False, (), None, form.match,
+                proof[0])
 
 
 def why_no_spec(cls: type, name: str) -> str:

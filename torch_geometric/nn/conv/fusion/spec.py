@@ -24,6 +24,8 @@ class Spec:
     has_heads: bool = False  # The layer's `heads` counts them.
     # What is known of the call of `reduce_messages`, if any aggregation goes.
     reduces: tuple[tuple[str, Any], ...] | None = None
+    # For a sum on a small graph, in place of `form`. Its edges are unsorted.
+    small_form: Callable[..., Tensor | None] | None = None
     # Whether the form is worth sorting the edges for.
     may_cover: Callable[..., Any] | None = None
     names: tuple[str, ...] = ()

@@ -1,9 +1,16 @@
 r"""The fused form of a recognized message that adds edge features."""
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from torch import Tensor
 
-from torch_geometric._ops import Edges, Messages, heuristics, snapshot
+from torch_geometric._ops import (
+    Edges,
+    Messages,
+    heuristics,
+    shifted_sum,
+    snapshot,
+)
 from torch_geometric._torch import holds_for_these_sizes
 from torch_geometric.nn.conv.fusion.messages.aggregation import aggregate
 
@@ -13,8 +20,9 @@ if TYPE_CHECKING:
 
 class RecognizedSum:
     r"""The fused form of a user's :obj:`w * relu(x_j + e)`."""
-    def __init__(self, names: tuple[str, ...], cases: tuple) -> None:
-        self.names, self.cases = names, cases
+    def __init__(self, names: tuple[str, ...], cases: tuple,
+                 add_up: Callable[..., Tensor | None]) -> None:
+        self.names, self.cases, self.add_up = names, cases, add_up
 
     def __call__(self, layer: 'conv.MessagePassing', edges: Edges, /,
                  **given: Any) -> Tensor | None:
@@ -29,25 +37,36 @@ class RecognizedSum:
                 names = [n for n in (features, shift, weight) if n is not None]
                 if not all([isinstance(given.get(n), Tensor) for n in names]):
                     return None
-                return _shifted(layer, edges,
-                                given[features], given.get(shift),
-                                given.get(weight), is_rectified)
+                terms = given[features], given.get(shift), given.get(weight)
+                if not _fit_together(layer, edges, *terms):
+                    return None
+                return self.add_up(layer, edges, *terms, is_rectified)
         return None
 
 
-def _shifted(layer: 'conv.MessagePassing', edges: Edges, x: Tensor,
-             shift: Tensor | None, weight: Tensor | None,
-             is_rectified: bool) -> Tensor | None:
-    if x.dim() != 2 or layer.node_dim % 2 != 0 or not (
-            shift is None or is_per_edge(shift, edges)
-            and shift.size(1) == x.size(1) and shift.dtype == x.dtype):
-        return None
+def _fit_together(layer: 'conv.MessagePassing', edges: Edges, x: Tensor,
+                  shift: Tensor | None, weight: Tensor | None) -> bool:
+    return (x.dim() == 2 and layer.node_dim % 2 == 0
+            and (shift is None or is_per_edge(shift, edges)
+                 and shift.size(1) == x.size(1) and shift.dtype == x.dtype)
+            and (weight is None or heuristics.is_wide_and_eager(weight)
+                 and weight.is_cpu and weight.shape == (edges.num_edges, )
+                 and weight.dtype == x.dtype))
+
+
+def small_sum(layer: 'conv.MessagePassing', edges: Edges, x: Tensor,
+              shift: Tensor | None, weight: Tensor | None,
+              is_rectified: bool) -> Tensor:
+    column = None if weight is None else weight.view(-1, 1)
+    return shifted_sum(edges, x, shift, column, is_rectified)
+
+
+def sorted_sum(layer: 'conv.MessagePassing', edges: Edges, x: Tensor,
+               shift: Tensor | None, weight: Tensor | None,
+               is_rectified: bool) -> Tensor | None:
     if weight is not None:
         # Only a positive weight may move inside the ReLU.
-        if (not heuristics.is_wide_and_eager(weight) or not weight.is_cpu
-                or weight.shape != (edges.num_edges, )
-                or weight.dtype != x.dtype
-                or is_rectified and not weight.min() > 0):
+        if is_rectified and not weight.min() > 0:
             return None
         weight = snapshot(weight.view(-1, 1))
     if shift is not None and (weight is None or weight.requires_grad):

@@ -127,6 +127,8 @@ class Branch:
             self._push(self._test(left) != bool(count))
         elif name in ('TO_BOOL', 'UNARY_NOT'):
             self._push(self._truth() == (name == 'TO_BOOL'))
+        elif name == 'ROT_TWO':  # Python 3.10 unpacks a pair so.
+            self._stack += self._pop(2)[::-1]
         elif name == 'POP_TOP':
             self._stack.pop()
         elif name in _STORES:

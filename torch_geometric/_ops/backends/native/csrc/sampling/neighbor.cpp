@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "../common/abi.h"
+#include "../common/parallel.h"
 #include "../common/rng.h"
 #include "choose.h"
 #include "node_table.h"
@@ -32,6 +33,7 @@ struct Request {
   int64_t num_groups;  // Zero unless the batch is disjoint.
   int64_t replace, takes_last, is_induced;
   uint64_t key;
+  int64_t num_threads;
   Array<int64_t> counts;  // [type, then relation][hop + 1]
 };
 
@@ -43,6 +45,7 @@ constexpr int64_t kAhead = NodeTable::kAhead;
 constexpr int64_t kMaxFanOutWithRepeats = 1 << 24;
 constexpr int64_t kHub = 256, kStepsInSearch = 8;
 constexpr int64_t kMaxEdgesToKeepRoomFor = 1 << 22;
+constexpr int64_t kValuesPerDraw = 16;  // Its cost, as `threads_for` counts.
 
 // Its memory serves batch after batch, since fresh pages are slow.
 class Sampler {
@@ -180,68 +183,107 @@ class Sampler {
     number_sources(r, first);
   }
 
+  // Each target has its own room and its own stream, so threads may share them.
   void choose(int64_t r, int64_t fan_out, Stream streams, Range targets) {
     const CSCGraph& relation = request_.relations[r];
-    const NodeTable& table = tables_[relation.target_type];
     Edges& edges = edges_[r];
     bool replace = request_.replace && fan_out > 0;
 
-    int64_t count = length(edges.ids), room = count;
+    int64_t first = length(edges.ids), end = first, count = length(open_);
+    drawn_.clear();
     for (Range& open : open_) {
       if (relation.time.data && request_.takes_last && fan_out > 0) {
         open.begin = std::max(open.begin, open.end - fan_out);
       }
       bool is_whole = fan_out < 0 || (!replace && open.size() < fan_out);
-      room += is_whole || open.size() == 0 ? open.size() : fan_out;
+      drawn_.push_back({end, end});
+      end += is_whole || open.size() == 0 ? open.size() : fan_out;
     }
-    edges.ids.resize(room);
-    edges.targets.resize(room);
+    edges.ids.resize(end);
+    edges.targets.resize(end);
+    edges.sources.resize(end);
 
-    for (int64_t i = 0; i < length(open_); ++i) {
-      if (relation.weight.data && i + kAhead < length(open_)) {
+    int64_t threads =
+        threads_for(end - first, kValuesPerDraw, request_.num_threads);
+    int64_t parts = threads == 1 ? 1 : 4 * threads;
+    if (length(choosers_) < threads) choosers_.resize(threads);
+    for_each(parts, threads, [&](int64_t part, int64_t thread) {
+      Range some{count * part / parts, count * (part + 1) / parts};
+      draw(r, fan_out, streams, targets.begin, some, choosers_[thread]);
+      look_up_sources(r, some);
+    });
+    if (relation.weight.data) close_gaps(edges, first);
+  }
+
+  void draw(int64_t r, int64_t fan_out, Stream streams, int64_t first_target,
+            Range some, Chooser& chooser) {
+    const CSCGraph& relation = request_.relations[r];
+    const NodeTable& table = tables_[relation.target_type];
+    Edges& edges = edges_[r];
+    bool replace = request_.replace && fan_out > 0;
+    for (int64_t i = some.begin; i < some.end; ++i) {
+      if (relation.weight.data && i + kAhead < some.end) {
         prefetch(relation.mass.data + open_[i + kAhead].begin);
         prefetch(relation.mass.data + open_[i + kAhead].end);
       }
       Range open = open_[i];
       if (open.size() == 0) continue;
-      int64_t id = targets.begin + i;
+      int64_t id = first_target + i;
       Stream stream = streams.branch(table.nodes[id]).branch(id);
-      int64_t *out = edges.ids.data() + count, *end;
+      int64_t *out = edges.ids.data() + drawn_[i].begin, *end;
       if (relation.weight.data && fan_out > 0) {
-        end = chooser_.by_weight(open, fan_out, replace, stream,
-                                 relation.weight.data, relation.mass.data, out);
+        end = chooser.by_weight(open, fan_out, replace, stream,
+                                relation.weight.data, relation.mass.data, out);
       } else if (replace) {
         end = Chooser::with_repeats(open, fan_out, stream, out);
       } else if (fan_out < 0 || fan_out >= open.size()) {
         end = Chooser::all(open, out);
       } else {
-        end = chooser_.distinct(open, fan_out, stream, out);
+        end = chooser.distinct(open, fan_out, stream, out);
       }
-      std::fill_n(edges.targets.data() + count, end - out, id);
-      count += end - out;
+      std::fill_n(edges.targets.data() + drawn_[i].begin, end - out, id);
+      drawn_[i].end += end - out;
     }
-    edges.ids.resize(count);
-    edges.targets.resize(count);
   }
 
+  void look_up_sources(int64_t r, Range some) {
+    if (some.size() == 0) return;
+    const CSCGraph& relation = request_.relations[r];
+    const int64_t* ids = edges_[r].ids.data();
+    int64_t* sources = edges_[r].sources.data();
+    int64_t size = tables_[relation.source_type].num_nodes();
+    int64_t end = drawn_[some.end - 1].end;
+    for (int64_t i = some.begin; i < some.end; ++i) {
+      for (int64_t k = drawn_[i].begin, stop = drawn_[i].end; k < stop; ++k) {
+        if (k + 2 * kAhead < end) {
+          relation.rows.index.expect(ids[k + 2 * kAhead]);
+        }
+        sources[k] = relation.rows.end_of(ids[k], size);
+      }
+    }
+  }
+
+  // Edges of weight zero are never drawn, so a target may leave room unused.
+  void close_gaps(Edges& edges, int64_t first) const {
+    for (auto* column : {&edges.sources, &edges.targets, &edges.ids}) {
+      int64_t *values = column->data(), end = first;
+      for (Range drawn : drawn_) {
+        for (int64_t k = drawn.begin; k < drawn.end; ++k) {
+          values[end++] = values[k];
+        }
+      }
+      column->resize(end);
+    }
+  }
+
+  // Numbers follow the order in which nodes are met, so one thread gives them.
   void number_sources(int64_t r, int64_t first) {
     const CSCGraph& relation = request_.relations[r];
-    NodeTable& table = tables_[relation.source_type];
     const NodeTable& targets = tables_[relation.target_type];
     Edges& edges = edges_[r];
-    int64_t end = length(edges.ids);
-    edges.sources.resize(end);
-    int64_t* sources = edges.sources.data();
-
-    for (int64_t i = first; i < end; ++i) {
-      if (i + 2 * kAhead < end) {
-        relation.rows.index.expect(edges.ids[i + 2 * kAhead]);
-      }
-      sources[i] = relation.rows.end_of(edges.ids[i], table.num_nodes());
-    }
-    table.add_all({sources + first, end - first}, [&](int64_t i) {
-      return targets.group_of(edges.targets[first + i]);
-    });
+    tables_[relation.source_type].add_all(
+        {edges.sources.data() + first, length(edges.ids) - first},
+        [&](int64_t i) { return targets.group_of(edges.targets[first + i]); });
   }
 
   // Puts all edges between the batch's nodes in the place of those drawn.
@@ -306,8 +348,9 @@ class Sampler {
   std::vector<NodeTable> tables_;
   std::vector<Edges> edges_;
   std::vector<Range> open_;
+  std::vector<Range> drawn_;  // Where each target's edges stand in `Edges`.
   std::vector<std::pair<int64_t, int64_t>> members_;  // A group and a node.
-  Chooser chooser_;
+  std::vector<Chooser> choosers_;                     // One for each thread.
 };
 
 thread_local Sampler sampler;
