@@ -14,6 +14,7 @@ from benchmark import report
 from benchmark.cases import ON_PEERS, all_cases
 from benchmark.graphs import write_graphs
 from benchmark.processes import Worker, start_workers
+from benchmark.publish import publish
 from benchmark.turns import measure
 from pyg_stable.demo.datafiles import DataError
 
@@ -50,6 +51,8 @@ def main() -> None:
     parser.add_argument(
         '--only', default='', metavar='REGEX',
         help="picks cases by their label, such as 'layers cpu1 Cora'")
+    parser.add_argument('--publish', action='store_true',
+                        help='write the figures into the README and manual')
     args = parser.parse_args()
 
     labels = {
@@ -90,6 +93,8 @@ def main() -> None:
     print(f'Wrote the tables to {args.out}, after {minutes:.1f} minutes')
     if any('error' in row['fork'] for row in results.values()):
         sys.exit('bench: the fork failed a case.')
+    if args.publish:
+        publish(results, setting)
 
 
 if __name__ == '__main__':

@@ -195,6 +195,10 @@ def _shapes() -> Iterator[Case]:
         ('dense_adjacency', '32 sparse graphs', 'to_dense_adj, deterministic'),
         ('sparse_maximum', 'CSR, 200,000 edges',
          'SAGEConv max, deterministic'),
+        ('variance', '50,000 rows', 'VarAggregation'),
+        ('typed_norm', '50,000 rows', 'HeteroBatchNorm'),
+        ('sorted_maximum', '50,000 rows', 'MaxAggregation, by ptr'),
+        ('small_transforms', '100 small graphs', 'three transforms'),
     ]:
         yield Case('shapes', task, graph, model, ('stock', 'fork'), seconds=2)
 

@@ -128,6 +128,8 @@ def main() -> None:
                         help='a Python with PyG and pyg-lib')
     parser.add_argument('--nodes', type=int, default=NODES)
     parser.add_argument('--out', type=Path, default=Path('build/benchmark'))
+    parser.add_argument('--publish', action='store_true',
+                        help='write the table into the manual')
     args = parser.parse_args()
 
     args.out.mkdir(parents=True, exist_ok=True)
@@ -154,6 +156,10 @@ def main() -> None:
                              f'{seconds:.3g} | {memory:.2f} |')
                 print(lines[-1], flush=True)
     (args.out / 'large-graph.md').write_text('\n'.join(lines) + '\n')
+    if args.publish:
+        from benchmark.publish import PAGE, ROOT, replace_block
+
+        replace_block(ROOT / PAGE, 'make bench-large', '\n'.join(lines))
 
 
 if __name__ == '__main__':

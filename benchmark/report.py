@@ -44,23 +44,28 @@ def write_tables(results: Results, setting: str, folder: Path) -> None:
 
 
 def _page(title: str, setting: str, results: Results) -> str:
-    lines = [
-        f'# {title}', '',
-        f'Written by `make bench`. {setting} Each cell is milliseconds / '
-        f'added peak MB. docs/benchmarks.md gives the method.'
-    ]
-    groups: dict[tuple[str, str], list[Case]] = {}
-    for case in results:
-        groups.setdefault((case.suite, _machine(case)), []).append(case)
-    for (suite, machine), cases in groups.items():
-        lines += ['', f'## {TITLES[suite]}: {machine}', '']
-        lines += _table({case: results[case] for case in cases})
-    return '\n'.join(lines) + '\n'
+    return (f'# {title}\n\nWritten by `make bench`. {setting} Each cell is '
+            f'milliseconds / added peak MB. docs/benchmarks.md gives the '
+            f'method.\n\n{sections(results)}\n')
+
+
+def sections(results: Results) -> str:
+    """One for each suite, with a table for each machine."""
+    suites: dict[str, dict[str, Results]] = {}
+    for case, row in results.items():
+        tables = suites.setdefault(case.suite, {})
+        tables.setdefault(_machine(case), {})[case] = row
+    parts = []
+    for suite, tables in suites.items():
+        parts.append(f'## {TITLES[suite]}')
+        for machine, rows in tables.items():
+            parts += [f'On {machine}:', '\n'.join(_table(rows))]
+    return '\n\n'.join(parts)
 
 
 def _machine(case: Case) -> str:
     if case.device != 'cpu':
-        return 'GPU'
+        return 'the GPU'
     return '1 thread' if case.threads == 1 else f'{case.threads} threads'
 
 

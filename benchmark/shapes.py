@@ -56,3 +56,37 @@ def sparse_maximum(pyg: Any) -> Step:
     matrix = pyg.utils.to_torch_csr_tensor(_edges(4000, 200_000), size=4000)
     return _training(pyg.nn.SAGEConv(128, 16, 'max'),
                      torch.randn(4000, 128, requires_grad=True), matrix)
+
+
+def _reduction(module: torch.nn.Module, rows: int, groups: int,
+               call: Callable[..., torch.Tensor]) -> Step:
+    x = torch.randn(rows, 64, requires_grad=True)
+    return lambda: torch.autograd.grad(
+        call(module, x, torch.randint(groups, (rows, ))).square().sum(), x)
+
+
+def variance(pyg: Any) -> Step:
+    return _reduction(pyg.nn.VarAggregation(), 50_000, 5000,
+                      lambda aggr, x, index: aggr(x, index, dim_size=5000))
+
+
+def typed_norm(pyg: Any) -> Step:
+    return _reduction(pyg.nn.HeteroBatchNorm(64, 8), 50_000, 8,
+                      lambda norm, x, types: norm(x, types))
+
+
+def sorted_maximum(pyg: Any) -> Step:
+    ptr = torch.arange(0, 50_001, 10)
+    return _reduction(pyg.nn.MaxAggregation(), 50_000, 1,
+                      lambda aggr, x, _: aggr(x, ptr=ptr))
+
+
+def small_transforms(pyg: Any) -> Step:
+    graph = pyg.data.Data(torch.randn(25, 8), _edges(25, 50),
+                          torch.randn(50, 4))
+    transform = pyg.transforms.Compose([
+        pyg.transforms.ToUndirected(),
+        pyg.transforms.AddSelfLoops('edge_attr'),
+        pyg.transforms.VirtualNode()
+    ])
+    return lambda: [transform(graph) for _ in range(100)]

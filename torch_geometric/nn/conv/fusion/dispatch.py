@@ -140,7 +140,7 @@ class Step:
                 and is_unchanged(self.layer.aggr_module, SumAggregation))
 
     def _features(self, name: str) -> Tensor | None:
-        x = self.kwargs.get(name[:-2]) if name.endswith('_j') else None
+        x: Any = self.kwargs.get(name[:-2]) if name.endswith('_j') else None
         x = x[0] if isinstance(x, (tuple, list)) and len(x) > 0 else x
         is_dense = isinstance(x, Tensor) and not x.is_nested and x.dim() > 0
         return x if is_dense else None
