@@ -141,7 +141,8 @@ def test_the_wheel_has_upstreams_licence_and_requirements(sources):
         metadata = email.message_from_bytes(wheel.read(name))
     assert b'PyG Team' in licence
     required = metadata.get_all('Requires-Dist')
-    assert {'torch>=2.5', 'numpy', 'scipy', 'jinja2'} <= set(required)
+    assert {'torch>=2.5', 'numpy', 'scipy', 'jinja2',
+            'packaging'} <= set(required)
     assert 'pymetis>=2025.2; extra == "metis"' in required
     assert not any('geometric' in line for line in required)
 

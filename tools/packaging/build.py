@@ -26,7 +26,9 @@ METIS = 'pymetis>=2025.2'
 HAS_METIS_WHEEL = ('python_version < "3.15" and (sys_platform == "darwin" or '
                    'sys_platform == "linux" and platform_machine == "x86_64")')
 OWN_REQUIREMENTS = [
-    'torch>=2.5', 'numpy', 'scipy', 'tabulate', f'{METIS}; {HAS_METIS_WHEEL}'
+    'torch>=2.5', 'numpy', 'scipy', 'tabulate',
+    'packaging',  # For `torch_geometric.testing`, which `check_layer` uses.
+    f'{METIS}; {HAS_METIS_WHEEL}'
 ]
 OWN_EXTRAS = {'metis': [METIS]}
 
