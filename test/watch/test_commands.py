@@ -127,10 +127,11 @@ def test_bad_usage_gets_one_line(cli, args):
 def test_help_imports_no_pytorch_and_pyg_none_of_this():
     code = ('import sys, pyg_stable.cli; assert "torch" not in sys.modules\n'
             'del sys.modules["pyg_stable.cli"]; import torch_geometric\n'
-            'print(sorted(m for m in sys.modules if "pyg_stable" in m))')
+            'print(*sorted({m.split(".")[1] for m in sys.modules\n'
+            '               if m.startswith("pyg_stable.")}))')
     out = subprocess.check_output([sys.executable, '-I', '-c', code],
                                   text=True)
-    assert out.strip() == "['pyg_stable', 'pyg_stable._activate']"
+    assert out.split() == ['_activate', 'extensions']  # PyG imports those.
 
 
 @pytest.mark.parametrize('body, expected', [
@@ -177,7 +178,7 @@ def test_doctor_on_a_sound_installation(cli, root):
     ('torch_geometric', '', "export PYTHONPATH=''"),
     ('pyg_lib', 'raise OSError("lib.so: undefined symbol: _ZN3c10")',
      'compiled against another PyTorch'),
-    ('pyg_lib', '__version__ = "0.4.0"', 'too old'),
+    ('pyg_lib', '__version__, ops = "0.4.0", object()', 'too old'),
 ])
 def test_doctor_on_a_broken_one(cli, tmp_path, package, code, expected):
     folder = tmp_path / 'site' / package
