@@ -33,3 +33,12 @@ def test_without_stock_each_failure_needs_a_reason(capsys, test, error,
 def test_only_a_lifted_test_may_fail_with_a_reason(old, new, error, status):
     reasons = find_reasons({'t': error}, {}, {})
     assert report({'t': old}, {'t': new}, {}, reasons) == status
+
+
+@pytest.mark.parametrize('stock, fork, status', [
+    ({'a[NOTSET]': 'skipped'}, {'a[1]': 'skipped', 'a[2]': 'passed'}, 0),
+    ({'a[NOTSET]': 'skipped'}, {'a[1]': 'failed'}, 1),
+    ({'a': 'passed'}, {'b': 'passed'}, 1),
+])  # yapf: disable
+def test_a_test_that_one_side_lacks(stock, fork, status):
+    assert report(stock, fork, {}, {'a[1]': 'UNEXPECTED'}) == status

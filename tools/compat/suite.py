@@ -85,7 +85,9 @@ def report(stock: Outcomes, fork: Outcomes, allowed: dict[str, str],
     _print_counts('fork', fork)
     unexpected = lifted = 0
     for test in sorted(stock.keys() | fork.keys()):
-        old, new = stock.get(test, 'absent'), fork.get(test, 'absent')
+        # A test may get its parameters only where an extension is found.
+        old = stock.get(test, 'skipped')
+        new = fork.get(test, old if old == 'skipped' else 'absent')
         lifted += (old, new) == ('skipped', 'passed')
         if old == new or (old, new) == ('skipped', 'passed'):
             continue
