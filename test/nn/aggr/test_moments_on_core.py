@@ -50,3 +50,13 @@ def test_an_own_reduction_still_runs():
 
     out = Doubled()(torch.ones(ROWS, WIDTH), torch.arange(ROWS) % GROUPS)
     assert out.eq(2).all()  # The mean is 2, and each square 1.
+
+
+def test_the_input_may_be_edited_before_backward():
+    norm, leaf = nn.HeteroBatchNorm(WIDTH, GROUPS), torch.randn(ROWS, WIDTH)
+    types, leaf = torch.randint(GROUPS, (ROWS, )), leaf.requires_grad_()
+    x = leaf.clone()
+    x += norm(x, types)
+    torch.testing.assert_close(
+        torch.autograd.grad(x.sin().sum(), leaf),
+        torch.autograd.grad((leaf + norm(leaf, types)).sin().sum(), leaf))

@@ -3,7 +3,7 @@ from typing import Any
 
 from torch import Tensor
 
-from torch_geometric._ops import is_large_on_cpu, reduce_on_core
+from torch_geometric._ops import heuristics, reduce_on_core, snapshot
 from torch_geometric._unchanged import why_replaced
 
 _MOMENTS = {'MeanAggregation': 'mean', 'VarAggregation': 'var'}
@@ -16,9 +16,11 @@ def moments_by_kernel(aggr: Any, cls: type, names: list[str], x: Tensor,
     :obj:`cls.forward`.
     """
     if (index is None or size is None or 'VarAggregation' not in names
-            or not is_large_on_cpu(x) or aggr.semi_grad
+            or not heuristics.is_large_on_cpu(x)
+            or not heuristics.pays_to_reduce_on_core(x) or aggr.semi_grad
             or not all(name in _MOMENTS for name in names)
             or why_replaced(aggr, cls, (), 'forward') is not None):
         return None
-    return reduce_on_core(x, index, dim, size,
+    rows = snapshot(x) if x.requires_grad else x
+    return reduce_on_core(rows, index, dim, size,
                           ','.join(_MOMENTS[name] for name in names))
