@@ -35,6 +35,7 @@ from .modules import (
     running_modules,
     save_own_state,
     set_tracer,
+    with_detached_buffers,
     with_own_children,
 )
 from .tensors import (
@@ -96,6 +97,7 @@ __all__ = [
     'stored_values',
     'why_not_compilable',
     'why_not_eager',
+    'with_detached_buffers',
     'with_own_children',
     'written',
 ]

@@ -78,6 +78,15 @@ def with_own_children(module: Module) -> Module:
     return out
 
 
+def with_detached_buffers(state: dict[str, Any]) -> dict[str, Any]:
+    r"""Returns what a module pickles, with no buffer that has a history."""
+    buffers = state['_buffers'].copy()
+    for name, buffer in buffers.items():
+        if buffer is not None and buffer.grad_fn is not None:
+            buffers[name] = buffer.detach()
+    return {**state, '_buffers': buffers}
+
+
 def save_own_state(module: Module, state: dict[str, Any], prefix: str,
                    keep_vars: bool) -> None:
     r"""Saves as a plain module does, but also a weight that is still lazy."""

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_geometric._torch import Loading, StateSteps
+from torch_geometric._torch import Loading, StateSteps, with_detached_buffers
 
 STORES = ('msg_s_store', 'msg_d_store')
 FIELDS = ('src', 'dst', 't', 'raw_msg')
@@ -83,8 +83,7 @@ class StoredMessages(StateSteps):
 
     def __getstate__(self) -> dict[str, Any]:
         # `deepcopy` refuses a tensor that autograd has computed.
-        state = super().__getstate__()
-        state['_buffers'] = {**self._buffers, 'memory': self.memory.detach()}
+        state = with_detached_buffers(super().__getstate__())
         for name in STORES:
             state[name] = _map_store(Tensor.detach, state[name])
         return state
