@@ -8,7 +8,7 @@ from torch_geometric import _ops, nn
 pytestmark = pytest.mark.skipif('native' not in _ops.installed_backends(),
                                 reason='needs the native core')
 
-SOURCES, TARGETS, EDGES, WIDTH = 50, 30, 1000, 37
+SOURCES, TARGETS, EDGES, WIDTH = 50, 30, 3600, 37
 
 
 class Weighted(nn.MessagePassing):

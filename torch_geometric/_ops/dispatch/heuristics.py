@@ -33,7 +33,6 @@ MIN_ELEMENTS_WITH_HEADS = 2**20
 MIN_ELEMENTS_IF_NARROW = 2**23
 MIN_ELEMENTS_ON_CORE, MIN_EDGES_ON_CORE = 2**17, 2**8
 MIN_ELEMENTS_FOR_WHOLE_LAYER = 2**13
-MIN_ELEMENTS_TO_SHIFT = 2**15
 MIN_ELEMENTS_AT_NODES_ON_GPU = 2**23
 MIN_ELEMENTS_ON_CUDA, MIN_EDGES_ON_CUDA = 2**28, 2**21
 
@@ -210,7 +209,7 @@ def shifts_without_csr(x: Tensor, num_edges: int) -> bool:
         return False
     is_asked_for = (torch_geometric.backend.use_fused_message_passing
                     or torch.are_deterministic_algorithms_enabled())
-    fewest = 1 if is_asked_for else MIN_ELEMENTS_TO_SHIFT
+    fewest = 1 if is_asked_for else MIN_ELEMENTS_ON_CORE
     return (fewest <= num_edges * x.size(1) < _MIN_ELEMENTS_TO_SORT_ON_CORE
             and x.dtype in (torch.float32, torch.float64)
             and not (torch.is_autocast_enabled('cpu') or is_watched())
