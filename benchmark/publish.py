@@ -23,7 +23,7 @@ HEADLINES = {  # By suite, graph and model.
     ('layers', 'Squirrel', 'GCNConv'): 'one `GCNConv` on Squirrel',
     ('layers', 'Squirrel', 'GATConv'): 'one `GATConv` on Squirrel',
 }
-_STOCK = ('stock', 'csr', 'real')
+_STOCK = ('stock', 'csr', 'real', 'stock-compiled')
 
 
 def publish(results: report.Results, setting: str, root: Path = ROOT) -> None:
@@ -55,7 +55,8 @@ def _headlines(results: report.Results) -> str:
         for case, row in results.items() if case.threads == 1
     }
     for key in filter(rows.__contains__, HEADLINES):
-        row = {k: v for k, v in rows[key].items() if 'seconds' in v}
+        measured = rows.get(('compiled', *key[1:]), {}) | rows[key]
+        row = {k: v for k, v in measured.items() if 'seconds' in v}
         best = min(row.keys() & _STOCK, key=lambda k: row[k]['seconds'],
                    default=None)
         if best is not None:

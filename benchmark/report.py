@@ -97,7 +97,7 @@ def cell(result: dict[str, Any]) -> str:
         return result.get('error', '').split(':')[0]
     milliseconds = 1000 * result['seconds']
     return (f"{milliseconds:,.{int(milliseconds < 100)}f} / "
-            f"{result['megabytes']:,.0f}")
+            f"{max(0, result['megabytes']):,.0f}")
 
 
 def outcome(result: dict[str, Any]) -> str:

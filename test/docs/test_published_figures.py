@@ -29,3 +29,26 @@ def test_a_page_without_its_marks_is_left_alone(tmp_path):
     with pytest.raises(ValueError, match='Written by make bench'):
         publish.replace_block(page, 'make bench', 'Figures.')
     assert page.read_text() == 'Text.'
+
+
+def test_compiled_stock_counts_too(root, tmp_path):
+    (tmp_path / 'docs').mkdir()
+    for page in (publish.README, publish.PAGE):
+        shutil.copy(root / page, tmp_path / page)
+    suites = dict(layers={
+        'stock': 0.9,
+        'fork': 0.02
+    }, compiled={
+        'stock-compiled': 0.1,
+        'fork': 0.025
+    })
+    results = {
+        Case(suite, 'layer', 'Squirrel', 'GATConv', tuple(row)): {
+            name: dict(seconds=s, megabytes=5)
+            for name, s in row.items()
+        }
+        for suite, row in suites.items()
+    }
+    publish.publish(results, 'a CPU.', tmp_path)
+    readme = (tmp_path / publish.README).read_text()
+    assert '| 5.0 times | stock, compiled |' in readme
