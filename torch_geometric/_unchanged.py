@@ -17,10 +17,12 @@ _PACKAGE = 'torch_geometric'
 _GENERATED = re.compile(r'_(propagate|edge_updater)(_[0-9a-f]{8})*$')
 # They choose among paths, and the caller names the steps of the one it skips.
 _BRANCHING = ('propagate', 'edge_updater')
-_OF_FAST_PATHS = tuple(f'{_PACKAGE}.{name}'
-                       for name in ('_ops.', '_torch.', '_lookup',
-                                    'nn.conv.fusion.'))
+_PRIVATE = tuple(f'{_PACKAGE}.{name}'
+                 for name in ('_ops.', '_torch.', '_lookup', '_export',
+                              '_precision', '_validation',
+                              'data._molecule_note', 'nn.conv.fusion.'))
 _MAX_PROOFS = 1024
+_CODE = operator.attrgetter('__code__')
 
 
 def why_replaced(instance: Any, owner: type, names: tuple[str, ...],
@@ -103,9 +105,11 @@ class Proof:
             if absent := [name for name in names if name not in scope]:
                 yield scope.keys().isdisjoint, absent
 
-    def _read_all(self) -> tuple[list, list]:
-        return [read(x) for read, x in self._readers
-                ], [function.__code__ for function in self._compiled]
+    def _read_all(self) -> list:
+        found = [*map(_CODE, self._compiled)]
+        for read, x in self._readers:
+            found.append(read(x))
+        return found
 
     def _read(self, holder: Any, name: str) -> Any:
         scope = holder if type(holder) is dict else vars(holder)
@@ -164,15 +168,16 @@ class Proof:
                     self._check_pytorch(value, names)
             elif _is_function(value):
                 self._read(scope, name)
-                if not (_is_kernel(value, name) or _is_generated(value, name)
+                if not (_is_private(value, name) or _is_generated(value, name)
                         or self._follow(value, name, False)):
                     raise _Replaced(f'calls a replaced `{name}`')
 
     def _check_pytorch(self, module: ModuleType, names: list[str]) -> None:
-        for name in filter(vars(module).__contains__, names):
+        for name in names:
+            if not _is_function(vars(module).get(name)):
+                continue
             value = self._read(vars(module), name)
-            if _is_function(value) and not (_is_of_pytorch(value)
-                                            or _is_own(value)):
+            if not (_is_of_pytorch(value) or _is_own(value)):
                 raise _Replaced(f'calls a replaced `{module.__name__}.{name}`')
 
 
@@ -215,7 +220,7 @@ def _is_generated(value: Any, name: str) -> bool:
     return bool(_GENERATED.search(_home(value))) and value.__name__ == name
 
 
-def _is_kernel(value: Any, name: str) -> bool:
-    r"""Whether it is private to the fast paths, which no script replaces."""
-    return (_home(value).startswith(_OF_FAST_PATHS) and value.__name__ == name
+def _is_private(value: Any, name: str) -> bool:
+    r"""Whether it is a kernel or a check, whose insides no script replaces."""
+    return (_home(value).startswith(_PRIVATE) and value.__name__ == name
             and not hasattr(value, '__wrapped__'))

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import Subset, get_worker_info, random_split
 
 import torch_geometric.data.batch
-from torch_geometric import EdgeIndex
+from torch_geometric import EdgeIndex, _ops
 from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
 from torch_geometric.data.storage import EdgeStorage, NodeStorage
 from torch_geometric.loader import DataLoader
@@ -76,7 +76,8 @@ def facts(value):
     if isinstance(value, Tensor):
         dense = value.to_dense()
         return (type(value), value.dtype, value.shape, value.requires_grad,
-                value.is_meta or (dense.stride(), dense.tolist()))
+                value.is_meta or value.numel() == 0
+                or (dense.stride(), dense.tolist()))
     return type(value), repr(value)
 
 
@@ -87,6 +88,11 @@ def run(loader):
     except ERRORS as error:
         return repr(error)
     return facts(batches), torch.get_rng_state().tolist()
+
+
+@pytest.fixture(autouse=True, params=_ops.installed_backends('join_slices'))
+def each_backend(request, monkeypatch):
+    monkeypatch.setattr(torch_geometric.backend, 'kernels', request.param)
 
 
 @pytest.fixture

@@ -14,8 +14,9 @@ import random
 import sys
 
 import fuzz_layers
+import fuzz_slices
 
-VERSION = 2
+VERSION = 3
 WILD_INTEGERS = [-2**63, -2**31, -2, -1, 0, 1, 7, 40, 2**31 - 1, 2**63 - 1]
 WILD_FLOATS = [math.nan, math.inf, -math.inf, -1.0, 0.0, 1e-44, 3e38, 1e300]
 
@@ -41,8 +42,9 @@ class Call:
         values = list(values)
         if values and self.random.random() < self.damage:
             wild = WILD_FLOATS if kind in 'fd' else WILD_INTEGERS
-            if kind == 'i':
-                wild = [x for x in wild if -2**31 <= x < 2**31]
+            if kind in 'iB':
+                low, high = (-2**31, 2**31) if kind == 'i' else (0, 256)
+                wild = [x for x in wild if low <= x < high]
             values[self.below(len(values))] = self.random.choice(wild)
         if self.random.random() < self.damage / 4:
             values = values[:self.below(len(values))]
@@ -190,7 +192,7 @@ def sample_farthest(call):
 def main(library, calls):
     core, endings = ctypes.CDLL(library), collections.Counter()
     for make in (sample, walk, match, find_neighbors, sample_farthest,
-                 *fuzz_layers.CALLS):
+                 *fuzz_layers.CALLS, *fuzz_slices.CALLS):
         for seed in range(calls):
             call = Call(seed)
 

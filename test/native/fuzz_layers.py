@@ -141,11 +141,14 @@ def first_extremes(call):
 
 def _unsorted(g):
     call, count = g.call, len(g.edges)
+    ends = [edge[end] for end in (0, 1) for edge in g.edges]
+    has_root = g.sources == g.targets or call.below(20) == 0
     return [
-        *call.typed((edge[0] for edge in g.edges), 'qi'),
-        *call.typed((edge[1] for edge in g.edges), 'qi'),
-        *g.table(count, 1, g.maybe()), *g.table(count, g.width),
-        call.below(2), call.number(2)
+        *call.typed(ends, 'qi'), call.number(0),
+        *call.damaged([0, 1] * (count * g.width // 2 * g.maybe())
+                      if count % 2 == 0 else [], 'B'),
+        *call.damaged([1.5] * has_root, 'd'), call.number(2),
+        *g.table(count, 1, g.maybe()), *g.table(count, g.width)
     ]  # yapf: disable
 
 
@@ -153,7 +156,8 @@ def shifted_sum(call):
     g = Layer(call)
     return [
         *_unsorted(g), *g.at_sources(),
-        *g.table(len(g.edges), g.width, g.maybe()), *g.at_targets()
+        *g.table(len(g.edges), g.width, g.maybe()), *g.at_targets(),
+        call.below(2)
     ], None  # yapf: disable
 
 

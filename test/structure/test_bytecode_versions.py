@@ -12,7 +12,7 @@ from torch_geometric.nn.conv.fusion import recognize
 CONDA = next(filter(None, map(shutil.which, ['micromamba', 'mamba', 'conda'])),
              None)
 
-# Neither module of the reader needs PyTorch, so a bare Python can run it.
+# No module of the reader needs PyTorch, so a bare Python can run it.
 SCRIPT = """
 import json, sys, types
 package = sys.modules['recognize'] = types.ModuleType('recognize')
@@ -25,10 +25,11 @@ def verdict(body):
         cases = patterns.prove(scope['message'].__code__)[1]
     except patterns.Unproven:
         return None
-    return sorted(case[2] or '' for case in cases)
+    return sorted('w' * len(case[2]) + 'e' * bool(case[3]) + case[4]
+                  for case in cases)
 print(json.dumps([verdict(body) for body in json.loads(sys.argv[2])]))
 """
-WEIGHTS = {  # The weight of each branch, for a body that is an SpMM.
+WEIGHTS = {  # The weights, the shift and the ReLU of each branch.
     'return x_j': [''],
     'return w.view(-1, 1) * x_j': ['w'],
     'return x_j * w[:, None]': ['w'],
@@ -37,10 +38,15 @@ WEIGHTS = {  # The weight of each branch, for a body that is an SpMM.
     'if w is not None:\n  x_j = x_j * w.reshape(-1)\n return x_j': ['', 'w'],
     'a, b = x_j, w\n return a * b': ['w'],
     'assert w is not None\n return w * x_j': ['w'],
-    'return x_j + w': None,
+    'return w.view(w.size(0), self.heads) * x_j': ['w'],
+    'return x_j * w if self.training else x_j': ['', 'w'],
+    'return F.relu(x_j + w, inplace=True) * w[:, 0]': ['werelu'],
+    'x_j += self.lin(w)\n return self.act(x_j)': ['e.act'],
+    'if w.dim() != 2:\n  raise ValueError("rank")\n return x_j + w': ['e'],
+    'return x_j - w': None,
     'return x_j * 2': None,
     'return x_j * w[1:]': None,
-    'return x_j * w if self.training else x_j': None,
+    'return x_j * w if w.sum() > 0 else x_j': None,
     'x_j *= w\n return x_j': None,
     'self.w = w\n return x_j': None,
     'print(w)\n return x_j': None,

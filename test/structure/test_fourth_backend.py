@@ -8,8 +8,8 @@ import torch
 from torch_geometric import _ops, backend, nn, utils
 from torch_geometric._ops.dispatch import backends
 from torch_geometric._ops.operation import OPERATIONS
-from torch_geometric.data import Data
-from torch_geometric.loader import NeighborLoader
+from torch_geometric.data import Data, InMemoryDataset
+from torch_geometric.loader import DataLoader, NeighborLoader
 
 
 def recording_backend(monkeypatch, reached):
@@ -63,8 +63,11 @@ def test_every_operation_reaches_it(monkeypatch):
     nn.knn_graph(x, 2), nn.fps(x), nn.graclus(edges)
     nn.Node2Vec(edges, 2, 2, 2, num_nodes=9).pos_sample(torch.arange(9))
     list(NeighborLoader(Data(x=x, edge_index=edges), [2]))
+    stored = InMemoryDataset()
+    stored.data, stored.slices = stored.collate([Data(x.detach())] * 2)
+    list(DataLoader(stored))
     monkeypatch.setattr(  # Some builds of PyTorch draw in another way.
         'torch_geometric._ops.sampling.dropout._draws_as_pytorch', lambda: 1)
     _ops.dropout_by_kernel(torch.ones(2**17), 0.5)
 
-    assert reached == set(backends.SUBJECTS) and len(reached) == 31
+    assert reached == set(backends.SUBJECTS) and len(reached) == 33

@@ -167,6 +167,7 @@ def test_private_api_stands_in_one_package(root):
     assert found.pop('_torch')
     found.pop('_strict.py')  # Names that saved files hold, so they stay.
     assert found == {
+        'gather.py': ['_indices'],  # That of a `Dataset`.
         'keep-uncoalesced.patch': ['_coalesced_'],  # Upstream's, on a copy.
         'late-imports.patch': ['torch._dynamo'] * 2,  # Upstream's own use.
         'linear-state.patch': ['_save_to_state_dict'],  # Names the hunk.

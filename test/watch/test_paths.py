@@ -9,7 +9,7 @@ import pyg_stable
 from torch_geometric import backend, nn, utils
 from torch_geometric._ops.dispatch.backends import BACKENDS, Backend
 
-NO_COPY = 'overrides `message`, which uses `+`'
+NO_COPY = 'overrides `message`, which adds a constant'
 X = torch.ones(50, 64)
 LARGE, SMALL = torch.arange(20_000).view(2, -1) % 50, torch.tensor([[0], [1]])
 

@@ -39,7 +39,7 @@ def plant(monkeypatch):
 
     yield plant
     select._load.cache_clear()
-    select._cached_taker.cache_clear()
+    select._answer.cache_clear()
 
 
 def through_a_pointer(edit):

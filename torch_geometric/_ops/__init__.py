@@ -38,6 +38,7 @@ from .sampling.dropout import dropout_by_kernel
 from .segment.gather import keep_edges
 from .segment.padding import SizeBuckets
 from .segment.scatter import reduce_on_core, scatter_by_kernel
+from .segment.slices import Column, Columns, Join, as_column
 from .sparse.cache import cached_csr, empty_cache
 from .sparse.csr import IndexOutOfRange, check_range
 from .transfer import host_as_default
@@ -66,11 +67,15 @@ _ON_DEMAND = {
 __all__ = [
     'Attention',
     'BACKEND',
+    'Column',
+    'Columns',
     'Edges',
     'IndexOutOfRange',
+    'Join',
     'Messages',
     'Note',
     'SizeBuckets',
+    'as_column',
     'cached_csr',
     'check_range',
     'csr_tensor',

@@ -28,6 +28,10 @@ def fuse(monkeypatch):
 
 
 class Base(nn.MessagePassing):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.heads = H
+
     def forward(self, x, edge_index, w):
         return self.propagate(edge_index, x=x, w=w, other=x)
 
@@ -110,6 +114,16 @@ OPTIONAL = [
     'return w[None].view(-1)[:, None] * x_j',
     'a = w; b = x_j; return a.view(-1, 1) * b',
     'assert w is not None, "no weights"\nreturn w.view(-1, 1) * x_j',
+    'return w.view(w.size(0), 1) * x_j',
+    'return w.view(x_j.shape[0], -1) * x_j',
+    'return w.reshape(len(x_j), x_j.size(-1) // 6) * x_j',
+    'return w.to(x_j.dtype)[:, None] * x_j',
+    'return w.float().type_as(x_j)[:, None] * x_j',
+    'return w.to(device=x_j.device, dtype=torch.float64)[:, None] * x_j',
+    'return w[:, None] * x_j * w.view(-1, 1)',
+    'return w[:, None] * x_j if self.training else x_j',
+    'return w[:, None] * x_j if self.aggr == "mean" else x_j',
+    'if w.dim() != 1:\n    raise ValueError("rank")\nreturn w[:, None] * x_j',
     *OPTIONAL,
 ])
 def test_copies_are_fused(body):
@@ -130,6 +144,10 @@ def test_the_weight_may_be_none(body):
     ('w.view(-1, 1, 1) * x_j', (N, H, C), (E, ), 0, True),
     ('w.view(-1, 1) * x_j', (2, N, C), (E, ), -2, True),
     ('w * x_j', (N, C), (E, 1), 0, True),
+    ('w.view(-1, self.heads, 1) * x_j', (N, H, C), (E * H, ), 0, True),
+    ('(w * 2)[:, None] * x_j', (N, C), (E, ), 0, False),
+    ('x_j + w.view(-1, 1)', (N, C), (E, ), 0, False),
+    ('x_j if self.explain else w[:, None] * x_j', (N, C), (E, ), 0, False),
     ('w * x_j', (N, E), (E, ), 0, False),
     ('w * x_j', (N, C), (E, C), 0, False),
     ('w * x_j', (N, C), (), 0, False),
@@ -150,8 +168,7 @@ def test_the_real_shapes_decide(body, x, w, node_dim, fused):
     assert_as_written(conv, *args)
     marker = find_spec(type(conv), 'message')
     assert marker.origin == 'recognized'
-    assert bool(marker.may_cover(conv, E, dict(x_j=args[0],
-                                               w=args[2]))) == fused
+    assert bool(marker.terms(conv, E, dict(x_j=args[0], w=args[2]))) == fused
     assert find_spec(nn.GCNConv, 'message').origin == 'mirror'
 
 
@@ -168,6 +185,67 @@ def test_types_are_promoted_as_written(x, w):
             torch.randint(3, (E, )).to(w))  # yapf: disable
     assert is_fused(conv, *args)
     torch.testing.assert_close(conv(*args), as_written(conv, *args))
+
+
+SHIFTED = [
+    'return F.relu(x_j + w)',
+    'return F.relu(w + x_j, inplace=True)',
+    'return torch.nn.functional.relu(torch.add(x_j, w))',
+    'return x_j.add(w).relu_() * w[:, 0, None]',
+    'x_j += w\nreturn self.act(x_j)',
+    'return w[:, 1].unsqueeze(dim=-1) * (x_j + w.to(x_j))',
+    'if self.lin is None and x_j.size(-1) != w.size(-1):\n'
+    '    raise ValueError("widths")\n'
+    'if self.lin is not None:\n    w = self.lin(w)\n'
+    'return (x_j + w).relu()',
+]
+
+
+def with_modules(body, **modules):
+    conv = layer(body)
+    modules = dict(act=torch.nn.ReLU(), lin=torch.nn.Linear(C, C)) | modules
+    for name, module in modules.items():
+        setattr(conv, name, module)
+    return conv.double()
+
+
+@pytest.mark.parametrize('body', SHIFTED)
+@pytest.mark.parametrize('modules', [{}, dict(act=F.relu, lin=None)])
+def test_shifts_are_fused(body, modules):
+    conv, args = with_modules(body, **modules), inputs(w=(E, C))
+    has_core = 'native' in torch_geometric._ops.installed_backends()
+    assert is_fused(conv, *args) == has_core
+    assert_as_written(conv, *args)
+
+
+@pytest.mark.parametrize('body, modules', [
+    (SHIFTED[4], dict(act=torch.nn.Tanh())),
+    (SHIFTED[4], dict(act=F.gelu)),
+    (SHIFTED[6], dict(lin=torch.nn.Dropout())),
+    ('return x_j.add(w, alpha=2)', {}),
+])
+def test_other_modules_run_as_written(body, modules):
+    conv, args = with_modules(body, **modules), inputs(w=(E, C))
+    assert not is_fused(conv, *args)
+    assert_as_written(conv, *args)
+
+
+@pytest.mark.parametrize('body, name', [(SHIFTED[4], 'act'),
+                                        (SHIFTED[6], 'lin')])
+def test_a_hook_on_a_module_runs_once(body, name):
+    conv, calls = with_modules(body), []
+    getattr(conv, name).register_forward_hook(lambda *_: calls.append(1))
+    conv(*inputs(w=(E, C)))
+    assert calls == [1]
+
+
+def test_an_attribute_is_read_at_each_call():
+    conv, args = layer('return self.scale[:, None] * x_j if self.is_on '
+                       'else x_j'), inputs()
+    for conv.is_on, conv.scale in [(True, args[2]), (False, None),
+                                   (True, args[2].detach() + 1)]:
+        assert is_fused(conv, *args)
+        assert_as_written(conv, *args)
 
 
 def test_a_number_as_the_weight_runs_as_written():
@@ -190,6 +268,11 @@ def test_a_number_as_the_weight_runs_as_written():
     ('return w.view(-1, 1.0) * x_j', torch.ones(E), TypeError),
     ('return x_j.mul(w[:, None], 2)', torch.ones(E), TypeError),
     ('w.view(5, 5)\nreturn x_j', torch.ones(E), RuntimeError),
+    ('return w.view(-1, self.missing) * x_j', torch.ones(E), AttributeError),
+    ('return torch.relu(x_j, inplace=True)', None, TypeError),
+    ('return x_j.add(w, 2, 3)', torch.ones(E, C), TypeError),
+    ('if w.size(0) > 5:\n    raise KeyError\nreturn x_j', torch.ones(E),
+     KeyError),
     ('w.missing\nreturn x_j', torch.ones(E), AttributeError),
     ('assert w is not None\nreturn x_j', None, AssertionError),
     ('if w is None:\n    y = x_j\nreturn y', torch.ones(E), NameError),
@@ -212,17 +295,17 @@ def test_a_view_that_cannot_be_made_still_raises():
     ('print(end="")\nreturn x_j', 'calls `print`'),
     ('return x_j.mul_(w.view(-1, 1))', 'calls `mul_`'),
     ('x_j *= w.view(-1, 1)\nreturn x_j', 'uses `*=`'),
-    ('return x_j + w.view(-1, 1)', 'uses `+`'),
+    ('return x_j - w.view(-1, 1)', 'uses `-`'),
+    ('return x_j + 1', 'adds a constant'),
+    ('return x_j.relu().relu()', 'is not an SpMM'),
+    ('return (x_j * w[:, None]).relu()', 'is not an SpMM'),
+    ('return x_j * (x_j > 0)', 'multiplies by `x_j`, a value of nodes'),
     ('return x_j if w.sum() > 100 else -x_j', 'branches on a value'),
-    ('return x_j if self.explain else 2 * x_j', 'branches on a value'),
-    ('return x_j if self.aggr is None else 2 * x_j', 'branches on a value'),
     ('return x_j if w is not w else 2 * x_j', 'branches on a value'),
     ('self.seen = w\nreturn x_j', 'has a side effect'),
     ('return x_j * x_j', 'multiplies by `x_j`, a value of nodes'),
     ('return x_j * w[:1, None]', 'picks from its weights'),
     ('return 2 * x_j', 'is not an SpMM (the source times a weight)'),
-    ('return x_j * w[:, None] * w[:, None]', 'is not an SpMM'),
-    ('return x_j * (w * 2)[:, None]', 'is not an SpMM'),
     ('return x_j if w is None else x_j.tanh()', 'calls `tanh`'),
     ('try:\n    return w.view(5, 5) * x_j\nexcept RuntimeError:\n'
      '    return x_j', ''),
@@ -236,10 +319,9 @@ def test_anything_else_runs_as_written(body, reason):
 
 
 @pytest.mark.parametrize('body, arguments, reason', [
-    ('return w[:, a] * x_j', 'x_j, w, a', 'does more than weight a copy'),
-    ('return w[a] * x_j', 'x_j, w, a', 'is not an SpMM'),
+    ('e += x_j\nreturn e', 'x_j, e', 'multiplies by `x_j`'),
+    ('w = w * w\n' * 40 + 'return w * x_j', 'x_j, w', 'is too long'),
     ('return w[x_j.mul] * x_j', 'x_j, w', 'is not an SpMM'),
-    ('return w.view(-1, True) * x_j', 'x_j, w', 'is not an SpMM'),
     ('return x_j.mul(w, w)', 'x_j, w', 'is not an SpMM'),
     ('return torch.view(w, -1, 1) * x_j', 'x_j, w', 'calls `view`'),
     ('assert False', 'x_j', 'is not an SpMM'),
@@ -401,6 +483,8 @@ class Two(torch.nn.Module):
 @pytest.mark.parametrize('dynamic', [False, True])
 @pytest.mark.parametrize('first, second, gathers', [
     (OPTIONAL[1], 'return x_j', 0),
+    ('return w.view(len(x_j), self.heads // 3).to(x_j.dtype) * x_j',
+     'return w[:, None] * x_j if self.training else x_j', 0),
     ('return x_j.tanh()', 'return torch.mul(w.view(-1, 1), x_j)', 1),
 ])
 def test_compiled_layers_are_fused_in_one_graph(first, second, gathers,

@@ -91,6 +91,36 @@ def test_gine(flow, train_eps, edge_dim):
         derivatives(mlp(summed + (1 + conv.eps) * x), given))
 
 
+@pytest.mark.parametrize('flow', ['source_to_target', 'target_to_source'])
+@pytest.mark.parametrize('train_eps', [False, True])
+def test_gin(flow, train_eps):
+    conv = nn.GINConv(torch.nn.Tanh(), 0.25, train_eps, flow=flow).double()
+    x, = inputs((SOURCES, WIDTH))
+    index = edges(SOURCES, 1000).int().t().contiguous().t()
+    out = unsorted(lambda: conv(x / 9, index))
+
+    index = index if flow == 'source_to_target' else index.flip(0)
+    summed = dense(x, index.long(), 0, 1, SOURCES, torch.clone)
+    given = [x, *conv.parameters()]
+    torch.testing.assert_close(
+        derivatives(out, given),
+        derivatives(torch.tanh((summed + (1 + conv.eps) * x) / 9), given))
+
+
+def test_a_shift_needs_no_sort_and_a_byte_for_backward_at_any_size():
+    count, saved = 2**20 // WIDTH + 1, []
+    x, e = given = inputs((SOURCES, WIDTH), (count, WIDTH))
+    index, w = edges(TARGETS, count), torch.randn(count).double()
+    with torch.autograd.graph.saved_tensors_hooks(
+            lambda t: saved.append(t.nbytes) or t, lambda t: t):
+        out = unsorted(lambda: Weighted()(x, index, e, w))
+    assert max(saved) == count * WIDTH
+    wanted = dense(x, index, e, w, TARGETS)
+    torch.testing.assert_close(
+        [out, *torch.autograd.grad(out.sin().sum(), given)],
+        [wanted, *torch.autograd.grad(wanted.sin().sum(), given)])
+
+
 def test_the_inputs_may_be_edited_before_backward():
     conv, index = nn.GINEConv(torch.nn.Identity()).double(), edges(SOURCES)
     given = inputs((SOURCES, WIDTH), (EDGES, WIDTH))

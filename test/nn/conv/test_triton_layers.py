@@ -146,7 +146,7 @@ def test_where_it_cannot_launch_the_report_says_why(monkeypatch):
 
     def forget():
         launch.why_cannot_launch.cache_clear()
-        _ops.dispatch.backends._cached_taker.cache_clear()
+        _ops.dispatch.backends._answer.cache_clear()
 
     def fail(*args):
         raise RuntimeError('no C compiler')

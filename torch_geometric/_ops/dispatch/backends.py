@@ -30,6 +30,8 @@ SUBJECTS = {
     'sort_by_group': 'csr',
     'sample_neighbors': 'neighbor',
     'draw_dropout': 'dropout',
+    'locate_slices': 'slices',
+    'join_slices': 'slices',
     'shifted_sum': 'shifted',
     'shifted_sum_grads': 'shifted',
 }
@@ -71,6 +73,17 @@ def run_kernel(operation: str, like: Tensor, /, **arguments: Any) -> Any:
     return select_kernel(operation, like, arguments)[1](**arguments)
 
 
+def known_kernel(operation: str, like: Tensor) -> Any:
+    r"""Returns the kernel for a call whose arguments no backend would refuse.
+    A small batch cannot repay the question about each tensor.
+    """
+    name, kernel, refused = _answer(operation, _device(like),
+                                    torch_geometric.backend.kernels, (),
+                                    *BACKENDS.values())
+    trace.note(trace.BACKEND, name, refused)
+    return kernel
+
+
 def has_kernel(operation: str, like: Tensor, **known: Any) -> bool:
     r"""Whether a backend other than the reference would take such a call."""
     require_chosen_backend()
@@ -97,13 +110,13 @@ def _is_default(name: str) -> bool:
 @constant_when_compiled
 def _taker(operation: str, device: str, chosen: str | None,
            known: tuple) -> str:
-    return _cached_taker(operation, device, chosen, known, *BACKENDS.values())
+    return _answer(operation, device, chosen, known, *BACKENDS.values())[0]
 
 
 @functools.cache
-def _cached_taker(operation: str, device: str, chosen: str | None,
-                  known: tuple, *backends: Backend) -> str:
-    return _ask(Call(operation, device, dict(known)), chosen)[0]
+def _answer(operation: str, device: str, chosen: str | None, known: tuple,
+            *backends: Backend) -> tuple[str, Any, dict[str, str]]:
+    return _ask(Call(operation, device, dict(known)), chosen)
 
 
 def _ask(call: Call, chosen: str | None) -> tuple[str, Any, dict[str, str]]:

@@ -203,14 +203,22 @@ def skips_csr(edge_index: Tensor, channels: int) -> bool:
             and is_too_small_to_sort(edge_index.size(1), channels))
 
 
-def shifts_without_csr(x: Tensor, num_edges: int) -> bool:
-    r"""Whether :func:`shifted_sum` should add up rows like these."""
-    if torch.compiler.is_compiling() or x.dim() != 2 or not x.is_cpu:
+def sums_unsorted(x: Any, edge_index: Any, has_shift: bool,
+                  fewest: int = MIN_ELEMENTS_FOR_WHOLE_LAYER) -> bool:
+    r"""Whether :func:`shifted_sum` should add up these rows. With a shift that
+    is built already, a sort gains nothing at any size.
+    """
+    switch = torch_geometric.backend.use_fused_message_passing
+    if not (type(x) is type(edge_index) is Tensor and is_eager(x, edge_index)
+            and (switch or switch is None) and x.is_cpu and edge_index.is_cpu
+            and x.dim() == edge_index.dim() == 2):
         return False
-    is_asked_for = (torch_geometric.backend.use_fused_message_passing
-                    or torch.are_deterministic_algorithms_enabled())
-    fewest = 1 if is_asked_for else MIN_ELEMENTS_ON_CORE
-    return (fewest <= num_edges * x.size(1) < _MIN_ELEMENTS_TO_SORT_ON_CORE
+    rows, count = edge_index.shape
+    is_asked_for = switch or torch.are_deterministic_algorithms_enabled()
+    values = count * x.shape[1]
+    return (values >= (1 if is_asked_for else fewest)
+            and (has_shift or values < _MIN_ELEMENTS_TO_SORT_ON_CORE)
+            and rows == 2 and edge_index.dtype in INDEX_DTYPES
             and x.dtype in (torch.float32, torch.float64)
             and not (torch.is_autocast_enabled('cpu') or is_watched())
             and has_kernel('shifted_sum', x))

@@ -8,12 +8,7 @@ from typing import Any
 from torch import Tensor
 
 from torch_geometric.data import Data, HeteroData
-from torch_geometric.data._collate.layout import (
-    Column,
-    Name,
-    Selection,
-    stores_of,
-)
+from torch_geometric.data._collate.layout import Name, Selection, stores_of
 from torch_geometric.data._molecule_note import note_of, set_note
 
 _attribute = object.__getattribute__
@@ -57,20 +52,24 @@ def _read(selection: Selection, i: int) -> Any:
         else:
             store = graph.stores[0]
         for key in keys:
-            if column := layout.columns.get((kind, key)):
-                start = selection.starts[column.number][i]
-                size = selection.stops[column.number][i] - start
-                store[key] = column.value.narrow(column.dim, start, size)
+            if tensor := layout.tensors.get((kind, key)):
+                column = layout.stored.columns[tensor.number]
+                start, stop = selection.span(i, tensor.number)
+                store[key] = column.value.narrow(column.dim, start,
+                                                 stop - start)
             else:
                 store[key] = selection.items[kind, key][i]
     return graph
 
 
-def _rows(selection: Selection) -> list[tuple]:
+def _rows(selection: Selection) -> list[Any]:
     r"""Returns all that tells the graphs of one layout apart."""
-    return list(
-        zip(*selection.starts, *selection.stops, *selection.items.values(),
-            strict=True))
+    ends = selection.ends.tobytes()
+    step = len(ends) // len(selection.graphs)
+    rows = [ends[at:at + step] for at in range(0, len(ends), step)]
+    if not selection.items:
+        return rows
+    return list(zip(rows, *selection.items.values(), strict=True))
 
 
 def fill_cache(dataset: Any, selection: Selection) -> None:
@@ -121,18 +120,20 @@ def agrees_with_cache(dataset: Any, selection: Selection) -> bool:
             return False
 
     return not read or (all(
-        _are_views(read, name, column, selection)
-        for name, column in layout.columns.items()) and all(
+        _are_views(read, name, selection) for name in layout.tensors) and all(
             type(graph[kind][key]) is type(items[i])
             and graph[kind][key] == items[i]
             for (kind, key), items in selection.items.items()
             for i, graph in read.items()))
 
 
-def _are_views(graphs: dict[int, dict], name: Name, column: Column,
+def _are_views(graphs: dict[int, dict], name: Name,
                selection: Selection) -> bool:
-    starts = selection.starts[column.number]
-    stops = selection.stops[column.number]
+    number = selection.layout.tensors[name].number
+    column = selection.layout.stored.columns[number]
+    width = 2 * len(selection.layout.tensors)
+    starts = selection.ends[2 * number::width]
+    stops = selection.ends[2 * number + 1::width]
     whole, dim, (kind, key) = column.value, column.dim, name
     address, strides, dtype = whole.data_ptr(), whole.stride(), whole.dtype
     step, shape = strides[dim] * dtype.itemsize, list(whole.shape)

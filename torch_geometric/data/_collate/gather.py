@@ -4,6 +4,8 @@ Whatever is not known to give the batch of :meth:`Batch.from_data_list` is
 declined, bad input too. The caller then collates graph by graph.
 """
 import functools
+import itertools
+from array import array
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,12 +14,12 @@ import torch
 from torch import Tensor
 from torch.utils.data import Subset
 
+from torch_geometric._ops import Join
 from torch_geometric._torch import is_eager
 from torch_geometric._unchanged import why_class_differs, why_replaced
 from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
 from torch_geometric.data._collate.cache import agrees_with_cache, fill_cache
 from torch_geometric.data._collate.layout import (
-    Column,
     Layout,
     Selection,
     describe,
@@ -28,11 +30,8 @@ from torch_geometric.data._collate.layout import (
 from torch_geometric.data._molecule_note import pick_notes
 from torch_geometric.data.storage import EdgeStorage, NodeStorage
 
-Nodes = tuple[np.ndarray, np.ndarray]  # The counts, and their `ptr`.
-
 # From here on copying outweighs the calls, and `torch.cat` has more threads.
 _MAX_BYTES_PER_GRAPH = 2**16
-_MAX_TAKEN = 64  # Rows of a graph. For more, a slice costs less than an index.
 _READERS = ('__getitem__', 'get', 'indices', 'len')
 _RULES: dict[type, dict[type, tuple[str, ...]]] = {
     Data: {
@@ -66,8 +65,9 @@ def _only_adds(cls: type, base: type) -> bool:
 
 def _overrides(name: str, value: Any, base: type) -> bool:
     if name.startswith('__'):  # Python itself puts plain values there.
-        return name == '__slots__' or ('annotate' not in name and (
-            callable(value) or hasattr(value, '__get__')))
+        return name == '__slots__' or ('annotate' not in name and
+                                       (callable(value)
+                                        or hasattr(value, '__get__')))
     return name != '_abc_impl' and hasattr(base, name)
 
 
@@ -111,7 +111,8 @@ class Gatherer:
             self._source, self._layout = source, lay_out(dataset, source)
         if self._layout is None or not (numbers := _integers(indices)):
             return None
-        chosen = dataset.indices()
+        chosen = dataset._indices
+        chosen = range(self._layout.size) if chosen is None else chosen
         if not (graphs := _integers([chosen[i] for i in numbers])):
             return None
         selection = select(dataset, self._layout, graphs)
@@ -139,23 +140,21 @@ def _is_integer(value: Any) -> bool:
 
 
 def _is_large(selection: Selection) -> bool:
-    totals = selection.ptr[:, -1].tolist()
-    size = 0
-    for column in selection.layout.columns.values():
-        if total := totals[column.number]:
-            row = column.array.nbytes // column.array.shape[column.dim]
-            # An index is also checked and shifted.
-            size += row * total * (2 if column.is_index else 1)
-    stores = len(selection.layout.keys)  # Each adds to the calls.
-    return size > _MAX_BYTES_PER_GRAPH * len(selection.graphs) * stores
+    layout, count = selection.layout, len(selection.graphs)
+    totals, size = selection.ptr[count::count + 1], 0
+    for number, is_index, row_bytes in layout.tensors.values():
+        # An index is also checked and shifted.
+        size += row_bytes * totals[number] * (2 if is_index else 1)
+    stores = len(layout.keys)  # Each adds to the calls.
+    return size > _MAX_BYTES_PER_GRAPH * count * stores
 
 
 def _collate(stored: Any, selection: Selection, followed: set[str],
              excluded: set[str]) -> Batch | None:
     layout, size = selection.layout, len(selection.graphs)
-    nodes = {kind: _count_nodes(selection, kind) for kind in layout.counted}
-    if any(counts.min() < 0 for counts, _ in nodes.values()):
+    if (joined := _join(selection, followed, excluded)) is None:
         return None
+    columns, groupings = map(iter, joined)
 
     # Calling the class would inspect a signature and make a metaclass.
     batch = type.__call__(_batch_class(layout.cls)).stores_as(stored)
@@ -168,39 +167,22 @@ def _collate(stored: Any, selection: Selection, followed: set[str],
         for key in keys:
             if key in excluded:
                 continue
-            if column := layout.columns.get((kind, key)):
-                sizes = selection.sizes[column.number]
-                bounds = selection.ptr[column.number]
-                joined = _join(column, selection)
-                if column.is_index:
-                    counts, starts = _ends(nodes, kind)
-                    if key == 'edge_index' and _has_strays(
-                            joined, counts, sizes):
-                        return None
-                    joined += starts.repeat(sizes, axis=-1)
-                    increment = _tensor(starts if kind is None else
-                                        starts.T.ravel().reshape(size, 2, 1))
-                else:
-                    increment = torch.zeros(size, dtype=torch.long)
-                mapping[key] = torch.from_numpy(joined).clone(
-                    memory_format=torch.contiguous_format)
+            if (kind, key) in layout.tensors:
+                mapping[key], bounds, increment = next(columns)
             elif key == 'num_nodes':
                 store['_num_nodes'] = list(selection.items[kind, key])
                 mapping[key] = sum(store['_num_nodes'])
                 continue
             else:
-                sizes, bounds = 1, np.arange(size + 1, dtype=np.int64)
                 mapping[key] = list(selection.items[kind, key])
-                increment = None
-            _of_type(slices, kind)[key] = _tensor(bounds)
+                bounds, increment = torch.arange(size + 1), None
+            _of_type(slices, kind)[key] = bounds
             _of_type(increments, kind)[key] = increment
             if key in followed:
-                mapping[f'{key}_batch'] = _batch_vector(size, sizes)
-                mapping[f'{key}_ptr'] = _tensor(bounds)
-
-        if kind in nodes:
-            counts, ptr = nodes[kind]
-            mapping.update(batch=_batch_vector(size, counts), ptr=_tensor(ptr))
+                mapping[f'{key}_batch'], mapping[f'{key}_ptr'] = next(
+                    groupings)
+        if kind in layout.counted:
+            mapping['batch'], mapping['ptr'] = next(groupings)
 
     vars(stores[None]).update(_num_graphs=size, _slice_dict=slices,
                               _inc_dict=increments)
@@ -211,52 +193,36 @@ def _of_type(values: dict[Any, Any], kind: Any) -> dict[str, Any]:
     return values if kind is None else values.setdefault(kind, {})
 
 
-def _count_nodes(selection: Selection, kind: Any) -> Nodes:
-    name = kind, selection.layout.counted[kind]
-    if column := selection.layout.columns.get(name):
-        return selection.sizes[column.number], selection.ptr[column.number]
-    counts = np.array(selection.items[name], dtype=np.int64)
-    return counts, np.concatenate(([0], counts.cumsum()))
+def _join(selection: Selection, followed: set[str], excluded: set[str]) -> Any:
+    r"""Makes the tensors, in the order in which the batch takes them."""
+    layout, nodes = selection.layout, {}
+    for kind, key in layout.counted.items():
+        if tensor := layout.tensors.get((kind, key)):
+            nodes[kind] = selection.ptr_of(tensor.number)
+        elif min(counts := selection.items[kind, key]) < 0:
+            return None
+        else:
+            nodes[kind] = array('q', itertools.accumulate(counts, initial=0))
 
-
-def _ends(nodes: dict[Any, Nodes], kind: Any) -> tuple[np.ndarray, np.ndarray]:
-    r"""Returns the size and the first node of each graph, and for a type of
-    edges a row of them for each end.
-    """
-    if kind is None:
-        return nodes[None][0], nodes[None][1][:-1]
-    counts, ptr = zip(nodes[kind[0]], nodes[kind[-1]], strict=True)
-    return np.array(counts), np.array(ptr)[:, :-1]
-
-
-def _join(column: Column, selection: Selection) -> np.ndarray:
-    array, number = column.array, column.number
-    starts, stops = selection.starts[number], selection.stops[number]
-    ptr = selection.ptr[number]
-    # `take` would first copy the whole of a storage that is not contiguous.
-    if array.flags.c_contiguous and ptr[-1] < _MAX_TAKEN * len(starts):
-        index = (starts - ptr[:-1]).repeat(selection.sizes[number])
-        index += np.arange(len(index))
-        return array.take(index, axis=column.dim)
-    bounds = zip(starts, stops, strict=True)
-    if column.dim == 0:
-        return np.concatenate([array[i:j] for i, j in bounds])
-    return np.concatenate([array[..., i:j] for i, j in bounds], axis=-1)
-
-
-def _has_strays(edges: np.ndarray, counts: np.ndarray,
-                sizes: np.ndarray) -> bool:
-    return edges.size > 0 and bool(edges.min() < 0 or
-                                   (edges >= counts.repeat(sizes, -1)).any())
-
-
-def _batch_vector(size: int, counts: Any) -> Tensor:
-    return _tensor(np.arange(size, dtype=np.int64).repeat(counts))
-
-
-def _tensor(vector: np.ndarray) -> Tensor:
-    # On the memory of an array, a tensor could not be resized.
-    return torch.from_numpy(vector).clone()
+    joins, groupings = [], []
+    for kind, keys in layout.keys.items():
+        for key in keys:
+            if key in excluded or key == 'num_nodes':
+                continue
+            tensor = layout.tensors.get((kind, key))
+            if tensor and tensor.is_index:
+                ends = ((nodes[None], ) if kind is None else
+                        (nodes[kind[0]], nodes[kind[-1]]))
+                joins.append(Join(tensor.number, ends, key == 'edge_index'))
+            elif tensor:
+                joins.append(Join(tensor.number))
+            if key in followed:
+                groupings.append(
+                    selection.ptr_of(tensor.number) if tensor else array(
+                        'q', range(len(selection.graphs) + 1)))
+        if kind in nodes:
+            groupings.append(nodes[kind])
+    return layout.stored.join(selection.ends, selection.ptr, joins, groupings)
 
 
 @functools.lru_cache(maxsize=64)

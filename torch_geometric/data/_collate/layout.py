@@ -1,11 +1,13 @@
 r"""Where graphs lie in the storage of an :class:`InMemoryDataset`."""
+import math
+from array import array
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from torch_geometric._torch import as_array, is_eager
+from torch_geometric._ops import Column, Columns, as_column
+from torch_geometric._torch import is_eager
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.data._node_count import _FOR_EACH_NODE
 from torch_geometric.data.storage import N_KEYS
@@ -19,14 +21,11 @@ _DTYPES = {
 }
 
 
-class Column(NamedTuple):
+class Attribute(NamedTuple):
     r"""A tensor of the storage."""
-    value: Tensor
-    array: np.ndarray
-    slices: np.ndarray
-    dim: int
+    number: int  # Among the columns.
     is_index: bool
-    number: int  # Among the tensors.
+    row_bytes: int
 
 
 class Layout(NamedTuple):
@@ -35,7 +34,8 @@ class Layout(NamedTuple):
     size: int
     cls: type
     keys: dict[Any, list[str]]  # Of each store of a graph, in their order.
-    columns: dict[Name, Column]
+    tensors: dict[Name, Attribute]
+    stored: Columns
     lists: list[Name]  # The other keys.
     counted: dict[Any, str]  # The key that tells a store's number of nodes.
 
@@ -72,7 +72,7 @@ def _describe(value: Any) -> Any:
         return type(value)
     try:
         return (value.data_ptr(), value.shape, value.stride(), value.dtype,
-                value.requires_grad)
+                value.requires_grad, value.untyped_storage().nbytes())
     except RuntimeError:  # A sparse or nested tensor lacks some of these.
         return Tensor
 
@@ -81,7 +81,8 @@ def lay_out(dataset: Any, source: list[tuple]) -> Layout | None:
     r"""Returns :obj:`None` if an attribute has rules of its own."""
     stores, size = stores_of(dataset._data), dataset.len()
     is_typed = isinstance(dataset._data, HeteroData)
-    layout = Layout(source, size, type(dataset._data), {}, {}, [], {})
+    layout = Layout(source, size, type(dataset._data), {}, {}, Columns([]), [],
+                    {})
     for _, kind, values in source:
         sliced = dataset.slices
         sliced = sliced if kind is None else sliced.get(kind)
@@ -98,13 +99,17 @@ def lay_out(dataset: Any, source: list[tuple]) -> Layout | None:
             is_index = (isinstance(kind, tuple) and 'index' in key
                         if is_typed else 'index' in key or key == 'face')
             column = None if slices is None else _column(
-                stores[kind][key], sliced[key], is_index, len(layout.columns))
+                stores[kind][key], sliced[key], is_index)
             if column is None or column.slices.shape != (size + 1, ):
                 return None
             if is_typed and is_index and not _joins_types(
                     column.value, kind, stores):
                 return None
-            layout.columns[kind, key] = column
+            values_in_row = math.prod(column.before + column.after)
+            layout.tensors[kind, key] = Attribute(
+                len(layout.tensors), is_index,
+                values_in_row * column.value.itemsize)
+            layout.stored.columns.append(column)
 
         if has_nodes:
             if (counted := _counted_key(layout, kind)) is None:
@@ -112,12 +117,12 @@ def lay_out(dataset: Any, source: list[tuple]) -> Layout | None:
             layout.counted[kind] = counted
 
     # A dense matrix may overrule a count that is only taken from a name.
-    if any(key in ('adj', 'adj_t') for _, key in layout.columns) and any(
+    if any(key in ('adj', 'adj_t') for _, key in layout.tensors) and any(
             key != 'num_nodes' and key not in N_KEYS
             for key in layout.counted.values()):
         return None
     # A single graph is stored as it is.
-    return layout if layout.columns and size >= 2 else None
+    return layout if layout.tensors and size >= 2 else None
 
 
 def _joins_types(index: Tensor, kind: tuple, stores: dict[Any, Any]) -> bool:
@@ -126,20 +131,15 @@ def _joins_types(index: Tensor, kind: tuple, stores: dict[Any, Any]) -> bool:
             and kind[0] in stores and kind[-1] in stores)
 
 
-def _column(value: Any, slices: Any, is_index: bool,
-            number: int) -> Column | None:
-    if not (_is_plain(value) and _is_plain(slices)
-            and slices.dtype == torch.long):
+def _column(value: Any, slices: Any, is_index: bool) -> Column | None:
+    if not (_is_plain(value) and _is_plain(slices)):
         return None
     # From four dimensions on, `torch.cat` keeps the channels last.
     if value.dim() == 0 or (value.dim() > 3 and not value.is_contiguous()):
         return None
     if is_index and value.dtype not in (torch.int32, torch.int64):
         return None
-    # An alias stays on this memory, also if `value.data` is assigned.
-    value = value.detach()
-    return Column(value, as_array(value), as_array(slices),
-                  value.dim() - 1 if is_index else 0, is_index, number)
+    return as_column(value, slices, value.dim() - 1 if is_index else 0)
 
 
 def _is_plain(value: Any) -> bool:
@@ -152,7 +152,7 @@ def _counted_key(layout: Layout, kind: Any) -> str | None:
     r"""Follows :obj:`NodeStorage.num_nodes`, as far as that need not guess."""
     if (kind, 'num_nodes') in layout.lists:
         return 'num_nodes'
-    keys = [key for key in layout.keys[kind] if (kind, key) in layout.columns]
+    keys = [key for key in layout.keys[kind] if (kind, key) in layout.tensors]
     named = sorted((key for key in keys if 'node' in key),
                    key=lambda key: not key.startswith(_FOR_EACH_NODE))
     if not named and {'x', 'pos', 'edge_index'}.isdisjoint(keys):
@@ -161,14 +161,21 @@ def _counted_key(layout: Layout, kind: Any) -> str | None:
 
 
 class Selection(NamedTuple):
-    r"""Some graphs. The arrays have a row for each column."""
+    r"""Some graphs, with what :meth:`Columns.locate` says of them."""
     layout: Layout
     graphs: list[int]
-    starts: list[list[int]]
-    stops: list[list[int]]
-    sizes: np.ndarray
-    ptr: np.ndarray
+    ends: array
+    ptr: array
     items: dict[Name, list[Any]]
+
+    def span(self, i: int, number: int) -> array:
+        r"""Returns both ends of one graph's slice of one column."""
+        at = 2 * (i * len(self.layout.tensors) + number)
+        return self.ends[at:at + 2]
+
+    def ptr_of(self, number: int) -> array:
+        step = len(self.graphs) + 1
+        return self.ptr[number * step:(number + 1) * step]
 
 
 def select(dataset: Any, layout: Layout,
@@ -189,15 +196,5 @@ def select(dataset: Any, layout: Layout,
         if set(map(type, items[kind, key])) != {int if is_count else str}:
             return None
 
-    columns = layout.columns.values()
-    pairs = np.array(graphs, dtype=np.int64) + np.arange(2)[:, None]
-    ends = np.array([column.slices[pairs] for column in columns])
-    starts, stops = ends.swapaxes(0, 1).tolist()
-    sizes = ends[:, 1] - ends[:, 0]
-    if ends.min() < 0 or sizes.min() < 0 or any(
-            max(stops[column.number]) > column.array.shape[column.dim]
-            for column in columns):
-        return None
-    ptr = np.zeros((len(columns), len(graphs) + 1), dtype=np.int64)
-    sizes.cumsum(axis=1, out=ptr[:, 1:])
-    return Selection(layout, graphs, starts, stops, sizes, ptr, items)
+    places = layout.stored.locate(graphs)
+    return places and Selection(layout, graphs, *places, items)

@@ -20,6 +20,6 @@ def why_refused(call: Call) -> str | None:
             return 'it runs on the CPU alone'
         if tensor.dtype not in _DTYPES:
             return 'it takes float32 and float64 alone'
-        if tensor.size(0) >= _MAX_ROWS or 0 in tensor.shape[1:]:
+        if (shape := tensor.shape)[0] >= _MAX_ROWS or 0 in shape[1:]:
             return 'a tensor has too many rows, or no columns'
     return None

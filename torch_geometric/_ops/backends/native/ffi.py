@@ -20,7 +20,7 @@ from torch_geometric._torch import in_memory, openmp_entry
 
 Words = list[Any]
 
-VERSION = 2
+VERSION = 3
 _FILE = 'core.dll' if sys.platform == 'win32' else 'core.so'
 _BAD_INPUT, _NO_MEMORY, _INTERRUPTED, _OTHER_BUILD = range(1, 5)
 _SLOW_TO_FILL, _LARGE = 2**17, 2**22  # In bytes.
@@ -42,15 +42,18 @@ def _load() -> ctypes.PyDLL:
 
 def pack(words: Words) -> array.array:
     r"""The caller keeps the words alive for as long as the result."""
-    return array.array(
-        'q',
-        [word if type(word) is int else _as_number(word) for word in words])
+    # Small batches call often, so the common words take no further call.
+    return array.array('q', [
+        word if type(word) is int else
+        word.data_ptr() if type(word) is Tensor else _as_number(word)
+        for word in words
+    ])
 
 
 def _as_number(word: Any) -> int:
-    if isinstance(word, Tensor):
-        return word.data_ptr()
-    return word.buffer_info()[0] if isinstance(word, array.array) else word
+    if isinstance(word, array.array):
+        return word.buffer_info()[0]
+    return word.data_ptr() if isinstance(word, Tensor) else word
 
 
 def call(function: str, words: Words) -> None:
@@ -130,14 +133,15 @@ def tables(*tensors: Tensor | None) -> Words:
     return words
 
 
-def new_output(like: Tensor, *shape: int) -> Tensor:
-    size = math.prod(shape) * like.itemsize
+def new_output(like: Tensor, *shape: int,
+               dtype: torch.dtype | None = None) -> Tensor:
+    size = math.prod(shape) * (dtype or like).itemsize
     if size >= _SLOW_TO_FILL and torch.are_deterministic_algorithms_enabled():
         # The flag makes `new_empty` write NaN everywhere.
         memory = torch.UntypedStorage(size, device='cpu')
-        out = like.new_empty(0).set_(memory).resize_(shape)
+        out = like.new_empty(0, dtype=dtype).set_(memory).resize_(shape)
     else:
-        out = like.new_empty(shape)
+        out = like.new_empty(shape, dtype=dtype)
     if size >= _LARGE:
         call('pyg_use_large_pages', [out, size])
     return out

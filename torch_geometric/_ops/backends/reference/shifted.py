@@ -6,14 +6,17 @@ from torch_geometric._ops.message.shifted import plain_grads
 shifted_sum_grads = plain_grads
 
 
-def shifted_sum(source: Tensor, target: Tensor, num_targets: int, x: Tensor,
-                shift: Tensor | None, weight: Tensor | None,
-                is_rectified: bool,
-                keeps_messages: bool) -> tuple[Tensor, Tensor | None]:
+def shifted_sum(
+        edge_index: Tensor, source_row: int, num_targets: int, x: Tensor,
+        shift: Tensor | None, weight: Tensor | None, root: float | None,
+        is_rectified: bool, keeps_messages: bool,
+        keeps_cuts: bool) -> tuple[Tensor, Tensor | None, Tensor | None]:
+    source, target = edge_index[source_row], edge_index[1 - source_row]
     messages = x.index_select(0, source)
     messages = messages if shift is None else messages.add_(shift)
     messages = messages.relu_() if is_rectified else messages
-    out = x.new_zeros(num_targets, x.size(1))
+    out = x.new_zeros(num_targets, x.size(1)) if root is None else root * x
     out.index_add_(0, target,
                    messages if weight is None else messages * weight)
-    return out, messages if keeps_messages else None
+    return (out, messages if keeps_messages else None,
+            messages <= 0 if keeps_cuts else None)

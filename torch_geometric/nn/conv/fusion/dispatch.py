@@ -115,10 +115,10 @@ class Step:
         if reason is not None:
             return reason
 
-        if spec.small_form is not None and self._is_small_sum(spec, index):
+        if spec.unsorted_form is not None and self._sums_unsorted(spec, index):
             return (why_step_is_plain(self.layer, self.base, self.name)
-                    or self._why_update_is_plain()
-                    or self._run_form(spec, index, None, 1, spec.small_form))
+                    or self._why_update_is_plain() or self._run_form(
+                        spec, index, None, 1, spec.unsorted_form))
 
         is_asked_for = switch or _ops.is_opted_in(index)
         workload = None if is_asked_for else self._workload(spec)
@@ -133,10 +133,10 @@ class Step:
         return (self._why_layer_is_plain(spec, index)
                 or self._run_form(spec, index, workload, sort_from))
 
-    def _is_small_sum(self, spec: Spec, index: Tensor) -> bool:
-        x = self._features(spec.names[0])
-        return (x is not None and self.layer.node_dim % 2 == 0
-                and heuristics.shifts_without_csr(x, index.size(1))
+    def _sums_unsorted(self, spec: Spec, index: Tensor) -> bool:
+        return (self.layer.node_dim % 2 == 0 and heuristics.sums_unsorted(
+            self._features(spec.names[0]), index, spec.has_shift,
+            heuristics.MIN_ELEMENTS_ON_CORE)
                 and is_unchanged(self.layer.aggr_module, SumAggregation))
 
     def _features(self, name: str) -> Tensor | None:
@@ -178,7 +178,7 @@ class Step:
 
     def _run_form(self, spec: Spec, index: Tensor,
                   workload: heuristics.Workload | None, sort_from: int,
-                  small_form: Callable | None = None) -> Tensor | str:
+                  unsorted_form: Callable | None = None) -> Tensor | str:
         layer = self.layer
         i, j = (1, 0) if layer.flow == 'source_to_target' else (0, 1)
         size, arguments, num_sources = list(self.size), {}, None
@@ -223,19 +223,24 @@ class Step:
             if not torch.are_deterministic_algorithms_enabled():
                 sort_from = max(sort_from, fewest)
 
-        if spec.may_cover is not None and spec.may_cover(
-                layer, index.size(1), arguments) is None:
-            return _NOT_COVERED
-        ends = (index[j], num_sources, index[i], num_targets,
-                type(layer.aggr_module) is MeanAggregation)
+        terms: Any = arguments
+        if spec.terms is not None:
+            terms = spec.terms(layer, index.size(1), arguments)
+            if terms is None:
+                return _NOT_COVERED
         try:
-            if small_form or (spec.is_spmm and heuristics.skips_csr(
-                    index,
-                    self._workload(spec).channels)):
-                edges = Edges.unsorted(*ends)
-            else:
-                edges = Edges.between(*ends, sort_from)
-            out = (small_form or spec.form)(layer, edges, **arguments)
+            out = unsorted_form and unsorted_form(index, j, num_targets, **
+                                                  terms)
+            if out is None:
+                ends = (index[j], num_sources, index[i], num_targets,
+                        type(layer.aggr_module) is MeanAggregation)
+                if spec.is_spmm and heuristics.skips_csr(
+                        index,
+                        self._workload(spec).channels):
+                    edges = Edges.unsorted(*ends)
+                else:
+                    edges = Edges.between(*ends, sort_from)
+                out = spec.form(layer, edges, **terms)
         except IndexOutOfRange as error:
             if index.is_cpu:  # The plain operations raise the familiar errors.
                 return 'an index is out of range'

@@ -14,16 +14,8 @@ from torch_geometric.nn.conv.fusion.messages.aggregation import (
     is_linear,
     parts_of,
 )
-from torch_geometric.nn.conv.fusion.messages.recognized import RecognizedSpMM
-from torch_geometric.nn.conv.fusion.messages.shifted import (
-    RecognizedSum,
-    small_sum,
-    sorted_sum,
-)
-from torch_geometric.nn.conv.fusion.recognize import (
-    recognize,
-    recognize_shifted,
-)
+from torch_geometric.nn.conv.fusion.messages.recognized import recognized_spec
+from torch_geometric.nn.conv.fusion.recognize import recognize
 from torch_geometric.nn.conv.fusion.spec import Spec
 
 if TYPE_CHECKING:
@@ -48,15 +40,8 @@ def find_spec(cls: type, name: str) -> Spec | None:
                  or method.__module__.startswith('torch_geometric.'))):
         return spec
     proof = recognize(method) if name == 'message' else ''
-    if isinstance(proof, str):
-        shifted = recognize_shifted(method) if name == 'message' else None
-        return shifted and Spec(
-            RecognizedSum(shifted[0], shifted[1], sorted_sum), 'recognized',
-            False, False, (('is_rectified', True), ),
-            RecognizedSum(shifted[0], shifted[1], small_sum), None, shifted[0])
-    form = RecognizedSpMM(proof[0], proof[1])
-    return Spec(form, 'recognized', True, False, (), None, form.match,
-                proof[0])
+    return None if isinstance(proof, str) else recognized_spec(
+        proof[0], proof[1])
 
 
 def why_no_spec(cls: type, name: str) -> str:
@@ -89,8 +74,9 @@ def why_gathers_are_seen(layer: 'MessagePassing', base: type,
 def has_own_steps(layer: 'MessagePassing', cls: type,
                   takes_any_aggr: bool = False) -> bool:
     r"""Whether all that is left of :obj:`cls.forward` may be skipped."""
-    return ((takes_any_aggr or is_linear(layer.aggr_module))
-            and is_unchanged(layer.aggr_module, type(layer.aggr_module))
+    aggr = layer.aggr_module
+    return ((takes_any_aggr or is_linear(aggr))
+            and is_unchanged(aggr, type(aggr))
             and not layer._propagate_forward_pre_hooks
             and why_replaced(layer, cls, _STEPS, 'forward') is None
             and _why_observed(layer, 'message') is None
@@ -102,7 +88,7 @@ def _why_observed(layer: 'MessagePassing', name: str) -> str | None:
         is_hooked = (layer._edge_update_forward_pre_hooks
                      or layer._edge_update_forward_hooks)
         return 'has hooks on `edge_update`' if is_hooked else None
-    if ((layer.aggr_module is not None and has_hooks(layer.aggr_module))
+    if (((aggr := layer.aggr_module) is not None and has_hooks(aggr))
             or layer._message_forward_pre_hooks or layer._message_forward_hooks
             or layer._aggregate_forward_pre_hooks
             or layer._aggregate_forward_hooks

@@ -24,10 +24,13 @@ class Spec:
     has_heads: bool = False  # The layer's `heads` counts them.
     # What is known of the call of `reduce_messages`, if any aggregation goes.
     reduces: tuple[tuple[str, Any], ...] | None = None
-    # For a sum on a small graph, in place of `form`. Its edges are unsorted.
-    small_form: Callable[..., Tensor | None] | None = None
-    # Whether the form is worth sorting the edges for.
-    may_cover: Callable[..., Any] | None = None
+    # For a sum that needs no sort. In place of the layer and its `Edges`, it
+    # takes the `edge_index`, the row of the sources and the number of targets.
+    unsorted_form: Callable[..., Tensor | None] | None = None
+    has_shift: bool = False  # Whether a row for each edge may be added.
+    # Takes the layer, the number of edges and the method's arguments. Returns
+    # those of the forms, or `None` before the edges are sorted in vain.
+    terms: Callable[..., dict[str, Any] | None] | None = None
     names: tuple[str, ...] = ()
     method: Any = None  # `functools.wraps` copies a spec to another.
 

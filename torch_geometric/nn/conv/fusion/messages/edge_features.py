@@ -39,7 +39,7 @@ def _rectified(layer: 'conv.MessagePassing', edges: Edges, x: Tensor,
     if edge_attr is None:
         inputs = Messages(snapshot(x), is_rectified=True)
         return aggregate(layer.aggr_module, edges, inputs, x.dtype, shift)
-    if not is_per_edge(edge_attr, edges):
+    if not is_per_edge(edge_attr, edges.num_edges):
         return None
 
     if lin is None:
@@ -82,7 +82,7 @@ def pna_terms(layer: 'conv.PNAConv', edges: Edges, x_i: Tensor, x_j: Tensor,
                 and lin.weight.shape == (width, terms * width)
                 for lin in lins)):
         return None
-    if edge_attr is not None and not (is_per_edge(edge_attr, edges)
+    if edge_attr is not None and not (is_per_edge(edge_attr, edges.num_edges)
                                       and linear.can_stand_in(
                                           layer.edge_encoder, edge_attr)):
         return None

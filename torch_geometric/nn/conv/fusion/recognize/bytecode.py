@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-_MAX_TESTED = 4  # Each argument that is tested doubles the branches.
+_MAX_TESTED = 4  # Each test doubles the branches.
 
 # No `NULL` is ever pushed, so a call looks the same in each release.
 _NO_EFFECT = ('RESUME', 'NOP', 'NOT_TAKEN', 'EXTENDED_ARG', 'PRECALL',
@@ -38,7 +38,7 @@ _CALLS = ('CALL', 'CALL_KW', 'CALL_METHOD', 'CALL_FUNCTION',
           'CALL_FUNCTION_KW')
 _STORES = ('STORE_ATTR', 'STORE_SUBSCR', 'STORE_SLICE', 'STORE_GLOBAL',
            'STORE_DEREF')
-_BRANCHES = 'branches on a value'
+BRANCHES = 'branches on a value'
 _UNKNOWN = 'does more than weight a copy'
 
 
@@ -49,27 +49,29 @@ class Unproven(Exception):
 class Node:
     r"""A value that the function computes.
 
-    ========= =========================== ===========================
+    ========= =========================== ==============================
     kind      value                       inputs
-    ========= =========================== ===========================
+    ========= =========================== ==============================
     argument  its name
     constant  itself
     global    its name
     attribute its name                    its owner
     operator  its symbol                  both operands
+    unary     its instruction             the operand
+    list      none                        its items; so too tuple, slice
     call      the names of its keywords   the function, its arguments
-    ========= =========================== ===========================
+    ========= =========================== ==============================
     """
     def __init__(self, kind: str, value: Any, *inputs: 'Node') -> None:
         self.kind, self.value, self.inputs = kind, value, inputs
 
 
 class Branch:
-    r"""The way through a function, given which arguments are :obj:`None`."""
-    def __init__(self, code: CodeType, is_none: dict[str, bool]) -> None:
-        self.is_none = is_none
+    r"""The way through a function, given the answers to its tests."""
+    def __init__(self, code: CodeType, answers: dict[Any, bool]) -> None:
+        self.answers = answers
         self.steps: list[Node] = []  # All that could raise or have an effect.
-        self.result: Node | None = None  # It stays so if an `assert` fails.
+        self.result: Node | None = None  # It stays so if the branch raises.
         self._locals = {n: Node('argument', n) for n in argument_names(code)}
         self._stack: list[Node] = []
         self._keywords: tuple[str, ...] = ()
@@ -84,7 +86,7 @@ class Branch:
             if name == 'RETURN_VALUE':
                 self.result = self._stack.pop()
                 return
-            if name == 'LOAD_ASSERTION_ERROR' or (
+            if name in ('RAISE_VARARGS', 'LOAD_ASSERTION_ERROR') or (
                     name == 'LOAD_COMMON_CONSTANT'
                     and instruction.argrepr == 'AssertionError'):
                 return
@@ -120,11 +122,17 @@ class Branch:
             self._keywords = ()
         elif name in ('BUILD_TUPLE', 'BUILD_LIST', 'BUILD_SLICE'):
             self._build(name, self._pop(count))
+        elif name in ('UNARY_NEGATIVE', 'UNARY_INVERT'):
+            self._step('unary', name, 1)
+        elif name == 'BINARY_SLICE':
+            self._step('operator', '[:]', 3)
+        elif name == 'COMPARE_OP':
+            self._step('operator', value, 2)
         elif name == 'IS_OP':
             left, right = self._pop(2)
             if right.kind != 'constant' or right.value is not None:
-                raise Unproven(_BRANCHES)
-            self._push(self._test(left) != bool(count))
+                raise Unproven(BRANCHES)
+            self._push(self._decide(left, True) != bool(count))
         elif name in ('TO_BOOL', 'UNARY_NOT'):
             self._push(self._truth() == (name == 'TO_BOOL'))
         elif name == 'ROT_TWO':  # Python 3.10 unpacks a pair so.
@@ -134,7 +142,7 @@ class Branch:
         elif name in _STORES:
             raise Unproven('has a side effect')
         else:
-            raise Unproven(_BRANCHES if name == 'COMPARE_OP' else _UNKNOWN)
+            raise Unproven(_UNKNOWN)
 
     def _move(self, action: str, name: str) -> None:
         if action == 'store':
@@ -145,13 +153,15 @@ class Branch:
             raise Unproven(f'reads `{name}` before it is set')
 
     def _build(self, name: str, items: list[Node]) -> None:
-        if any(item.kind != 'constant' for item in items):
-            raise Unproven(_UNKNOWN)
+        kind = name.removeprefix('BUILD_').lower()
         values = [item.value for item in items]
-        if name == 'BUILD_SLICE':
+        if any(item.kind != 'constant' for item in items):
+            self._stack += items
+            self._step(kind, None, len(items))
+        elif kind == 'slice':
             self._push(slice(*values))
         else:
-            self._push(values if name == 'BUILD_LIST' else tuple(values))
+            self._push(values if kind == 'list' else tuple(values))
 
     def _jumps(self, name: str) -> bool:
         if name in ('JUMP_FORWARD', 'JUMP_ABSOLUTE'):
@@ -159,22 +169,27 @@ class Branch:
         if name in ('POP_JUMP_IF_TRUE', 'POP_JUMP_IF_FALSE'):
             return self._truth() == (name == 'POP_JUMP_IF_TRUE')
         if name in ('POP_JUMP_IF_NONE', 'POP_JUMP_IF_NOT_NONE'):
-            is_none = self._test(self._stack.pop())
+            is_none = self._decide(self._stack.pop(), True)
             return is_none == (name == 'POP_JUMP_IF_NONE')
-        raise Unproven(_BRANCHES)
+        raise Unproven(BRANCHES)
 
     def _truth(self) -> bool:
         node = self._stack.pop()
-        if node.kind != 'constant':
-            raise Unproven(_BRANCHES)
-        return bool(node.value)
+        if node.kind == 'constant':
+            return bool(node.value)
+        return self._decide(node, False)
 
-    def _test(self, node: Node) -> bool:
-        if node.kind != 'argument':
-            raise Unproven(_BRANCHES)
-        if node.value not in self.is_none:
-            raise _Undecided(node.value)
-        return self.is_none[node.value]
+    def _decide(self, node: Node, asks_if_none: bool) -> bool:
+        question = self._question(node, asks_if_none)
+        if question not in self.answers:
+            raise _Undecided(question)
+        return self.answers[question]
+
+    def _question(self, node: Node, asks_if_none: bool) -> Any:
+        r"""Names a test that it follows, or raises :class:`Unproven`."""
+        if is_own_attribute(node) or node.kind == 'argument' and asks_if_none:
+            return node.kind, node.value, asks_if_none
+        raise Unproven(BRANCHES)
 
     def _push(self, constant: Any) -> None:
         self._stack.append(Node('constant', constant))
@@ -187,43 +202,6 @@ class Branch:
         self._stack.append(self.steps[-1])
 
 
-class AnyBranch(Branch):
-    r"""Also follows lists and tuples of values, the sign of one, and tests of
-    the layer's own attributes. Those nodes are of the kinds :obj:`"list"` and
-    :obj:`"unary"`.
-    """
-    def _follow(self, name: str, instruction: dis.Instruction) -> None:
-        if name in ('UNARY_NEGATIVE', 'UNARY_INVERT'):
-            return self._step('unary', name, 1)
-        if name == 'BINARY_SLICE':
-            return self._step('operator', '[:]', 3)
-        if name == 'COMPARE_OP':
-            return self._step('operator', instruction.argrepr, 2)
-        return super()._follow(name, instruction)
-
-    def _build(self, name: str, items: list[Node]) -> None:
-        if all(item.kind == 'constant' for item in items):
-            return super()._build(name, items)
-        self._stack += items
-        self._step('slice' if name == 'BUILD_SLICE' else 'list', None,
-                   len(items))
-
-    def _truth(self) -> bool:
-        if is_own_attribute(self._stack[-1]):
-            return self._decide(f'not self.{self._stack.pop().value}')
-        return super()._truth()
-
-    def _test(self, node: Node) -> bool:
-        if is_own_attribute(node):
-            return self._decide(f'self.{node.value}')
-        return super()._test(node)
-
-    def _decide(self, question: str) -> bool:
-        if question not in self.is_none:
-            raise _Undecided(question)
-        return self.is_none[question]
-
-
 def is_own_attribute(node: Node) -> bool:
     return node.kind == 'attribute' and (node.inputs[0].kind,
                                          node.inputs[0].value) == ('argument',
@@ -231,7 +209,7 @@ def is_own_attribute(node: Node) -> bool:
 
 
 class _Undecided(Exception):
-    r"""Names an argument that is tested for :obj:`None`."""
+    r"""Holds a question that has no answer yet."""
 
 
 def argument_names(code: CodeType) -> tuple[str, ...]:
@@ -243,12 +221,12 @@ def read_branches(code: CodeType,
     r"""Yields each way through the code, or raises :class:`Unproven`."""
     if getattr(code, 'co_exceptiontable', None):  # No instruction shows it.
         raise Unproven('handles exceptions')
-    pending: list[dict[str, bool]] = [{}]
+    pending: list[dict[Any, bool]] = [{}]
     while pending:
-        is_none = pending.pop()
-        if len(is_none) > _MAX_TESTED:
+        answers = pending.pop()
+        if len(answers) > _MAX_TESTED:
             raise Unproven('has too many branches')
         try:
-            yield cls(code, is_none)
+            yield cls(code, answers)
         except _Undecided as error:
-            pending += [{**is_none, str(error): b} for b in (True, False)]
+            pending += [{**answers, error.args[0]: b} for b in (True, False)]

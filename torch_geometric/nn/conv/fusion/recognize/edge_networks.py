@@ -9,7 +9,6 @@ from types import CodeType
 from typing import NamedTuple
 
 from .bytecode import (
-    AnyBranch,
     Branch,
     Node,
     Unproven,
@@ -25,6 +24,9 @@ class Flow(NamedTuple):
     modules: frozenset[str]  # The globals that must be PyTorch.
 
 
+_LISTS = ('list', 'tuple')
+
+
 class _Escapes(Exception):
     pass
 
@@ -36,7 +38,7 @@ def find_flow(code: CodeType) -> Flow | None:
             or code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)):
         return None
     try:
-        branches = [b for b in read_branches(code, AnyBranch) if b.result]
+        branches = [b for b in read_branches(code) if b.result]
     except Unproven:
         return None
 
@@ -72,8 +74,8 @@ def _follow(branch: Branch, name: str, networks: set[str],
         if not any(map(holds, step.inputs)):
             continue
         callee, *given = step.inputs
-        has_list = any(n.kind == 'list' and holds(n) for n in step.inputs)
-        if not has_list and (step.kind == 'list' or step.kind == 'operator'
+        has_list = any(n.kind in _LISTS and holds(n) for n in step.inputs)
+        if not has_list and (step.kind in _LISTS or step.kind == 'operator'
                              and step.value in ('+', '-')):
             held.add(step)
         elif step.kind != 'call' or holds(callee):
@@ -87,12 +89,12 @@ def _follow(branch: Branch, name: str, networks: set[str],
         else:
             raise _Escapes
     assert branch.result is not None
-    if branch.result.kind == 'list' and holds(branch.result):
+    if branch.result.kind in _LISTS and holds(branch.result):
         raise _Escapes
 
 
 def _is_cat(callee: Node, given: list[Node], keywords: tuple) -> bool:
     return (callee.kind == 'attribute' and callee.value in ('cat', 'concat')
             and callee.inputs[0].kind == 'global' and len(given) == 2
-            and keywords in ((), ('dim', )) and given[0].kind == 'list'
+            and keywords in ((), ('dim', )) and given[0].kind in _LISTS
             and given[1].kind == 'constant' and given[1].value in (1, -1))

@@ -28,7 +28,7 @@ using std::uint64_t;
 static_assert(sizeof(void*) == 8, "a pointer is passed as a 64-bit word");
 
 // Raise it, here and in `ffi.py`, when a word of any call changes its meaning.
-constexpr int64_t kVersion = 2;
+constexpr int64_t kVersion = 3;
 
 enum Status : int { kDone, kBadInput, kNoMemory, kInterrupted, kOtherBuild };
 

@@ -1,6 +1,6 @@
 // Adds `weight[k] * relu(x[source[k]] + shift[k])` to `out[target[k]]`, for one
-// `k` after another. It needs no sorted index, which a small graph cannot
-// repay.
+// `k` after another. It needs no sorted index: a small graph cannot repay one,
+// and a shift for each edge is read fastest in its own order.
 #include "../common/matrix.h"
 #include "../common/parallel.h"
 #include "../common/simd.h"
@@ -9,15 +9,34 @@ namespace pyg {
 namespace {
 
 struct Edges {
-  Index source, target;
+  Index ends;  // Both rows of an `edge_index`.
+  int64_t source_row;
+  // Forward writes this and the messages, if they are given, for backward.
+  Array<std::uint8_t> is_cut;  // Where the ReLU passes no gradient.
+  Array<const double> root;    // If given, each node adds itself times this.
+  int64_t num_threads;
   Table weight;
-  Table messages;  // Before the weight. Forward writes them, if they are given.
-  int64_t is_rectified, num_threads;
+  Table messages;  // Before the weight.
+
+  int64_t count() const { return ends.size / 2; }
+  Index sources() const { return row(source_row != 0); }
+  Index targets() const { return row(source_row == 0); }
+
+  Index row(int64_t i) const {
+    auto* first = static_cast<const char*>(ends.data);
+    return {first + i * count() * ends.width, count(), ends.width};
+  }
+
+  std::uint8_t* cuts(int64_t width) const {
+    require(is_cut.size == 0 || is_cut.size == count() * width);
+    return is_cut.size == 0 ? nullptr : is_cut.data;
+  }
 };
 
 struct ForwardCall {
   Edges edges;
   Table x, shift, out;
+  int64_t is_rectified;
 };
 
 struct BackwardCall {
@@ -26,20 +45,44 @@ struct BackwardCall {
 };
 
 // Each thread reads all edges, and takes those that add to its rows of `sums`.
+// `work` gets an edge, its row of the sums and of the terms, and a spare one.
 template <class T, class Work>
-void add_by_edge(const Edges& edges, const Index& own, Matrix<T> sums,
-                 int64_t size, const Index& other, int64_t num_others,
-                 Work work) {
-  require(own.size == other.size);
-  int64_t parts = threads_for(own.size, sums.width, edges.num_threads);
+void add_by_edge(const Edges& edges, const Index own, const Table& sum_table,
+                 const Index other, const Table& term_table, Work work) {
+  constexpr int64_t kLead = 8;
+  const int64_t size = sum_table.rows, num_terms = term_table.rows;
+  const int64_t width = term_table.width;
+  const auto sums = sum_table.as<T>(size, width);
+  const auto terms = term_table.as<T>(num_terms, width);
+  const bool has_root = edges.root.size > 0;
+  const bool is_cached = (size + num_terms) * width < 1 << 18;
+  require(!has_root || size == num_terms);
+
+  int64_t parts = threads_for(own.size, width, edges.num_threads);
   for_each(parts, parts, [&](int64_t part, int64_t) {
     Range rows{size * part / parts, size * (part + 1) / parts};
+    auto owns = [=](int64_t row) {
+      return rows.begin <= row && row < rows.end;
+    };
+    std::vector<T> spare(own.size > 0 ? width : 0);
     on_lanes<T>([&](auto lanes) {
-      decltype(lanes)::fill(sums[rows.begin], 0, rows.size() * sums.width);
+      using L = decltype(lanes);
+      T* first = sums[rows.begin];
+      if (has_root) {
+        const T root = T(edges.root[0]), *values = terms[rows.begin];
+        L::each(rows.size() * width,
+                [=](auto at) { at.set(first, root * at(values)); });
+      } else {
+        L::fill(first, 0, rows.size() * width);
+      }
       for (int64_t k = 0; k < own.size; ++k) {
+        if (!is_cached && k + kLead < own.size && owns(own[k + kLead])) {
+          sums.expect(own[k + kLead]);
+          terms.expect(other[k + kLead]);
+        }
         int64_t row = own[k], end = other[k];
-        require(is_below(row, size) && is_below(end, num_others));
-        if (rows.begin <= row && row < rows.end) work(lanes, k, sums[row], end);
+        require(is_below(row, size) && is_below(end, num_terms));
+        if (owns(row)) work(lanes, k, sums[row], terms[end], spare.data());
       }
     });
   });
@@ -48,58 +91,63 @@ void add_by_edge(const Edges& edges, const Index& own, Matrix<T> sums,
 template <class T>
 void sum(const ForwardCall& call) {
   const Edges& edges = call.edges;
-  const int64_t count = edges.target.size, width = call.x.width;
-  const bool is_rectified = edges.is_rectified;
-  auto x = call.x.as<T>(call.x.rows, width);
+  const int64_t count = edges.count(), width = call.x.width;
+  const bool is_rectified = call.is_rectified;
   auto shift = call.shift.if_given<T>(count, width);
   auto weight = edges.weight.if_given<T>(count, 1);
   auto messages = edges.messages.if_given<T>(count, width);
+  std::uint8_t* cuts = edges.cuts(width);
 
-  add_by_edge(edges, edges.target, call.out.as<T>(call.out.rows, width),
-              call.out.rows, edges.source, call.x.rows,
-              [=](auto lanes, int64_t k, T* out, int64_t source) {
-                const T *row = x[source], *term = shift ? shift[k] : nullptr;
-                T* kept = messages ? messages[k] : nullptr;
-                T factor = weight ? *weight[k] : 1;
-                decltype(lanes)::each(width, [=](auto at) {
-                  auto m = term ? at(row) + at(term) : at(row);
-                  if (is_rectified) m = where(m < 0, at.all(0), m);
-                  if (kept) at.set(kept, m);
-                  at.add(out, factor * m);
-                });
-              });
+  add_by_edge<T>(edges, edges.targets(), call.out, edges.sources(), call.x,
+                 [=](auto lanes, int64_t k, T* out, const T* row, T* spare) {
+                   const T* term = shift ? shift[k] : nullptr;
+                   T* message = messages ? messages[k] : spare;
+                   T factor = weight ? *weight[k] : 1;
+                   decltype(lanes)::each(width, [=](auto at) {
+                     auto m = term ? at(row) + at(term) : at(row);
+                     if (is_rectified) m = where(m < 0, at.all(0), m);
+                     at.set(message, m);
+                     at.add(out, factor * m);
+                   });
+                   if (!cuts) return;
+                   std::uint8_t* is_cut = cuts + k * width;
+                   PYG_LANES
+                   for (int64_t c = 0; c < width; ++c)
+                     is_cut[c] = message[c] <= 0;
+                 });
 }
 
 template <class T>
 void sum_grads(const BackwardCall& call) {
   const Edges& edges = call.edges;
-  const int64_t count = edges.target.size, width = call.out_grad.width;
-  auto out_grad = call.out_grad.as<T>(call.out_grad.rows, width);
+  const int64_t count = edges.count(), width = call.out_grad.width;
   auto weight = edges.weight.if_given<T>(count, 1);
   auto messages = edges.messages.if_given<T>(count, width);
   auto shift_grad = call.shift_grad.if_given<T>(count, width);
   auto weight_grad = call.weight_grad.if_given<T>(count, 1);
-  const bool is_rectified = edges.is_rectified;
-  require(messages || !(is_rectified || weight_grad));
+  const std::uint8_t* cuts = edges.cuts(width);
+  require(messages || !weight_grad);
 
-  add_by_edge(edges, edges.source, call.x_grad.as<T>(call.x_grad.rows, width),
-              call.x_grad.rows, edges.target, call.out_grad.rows,
-              [=](auto lanes, int64_t k, T* x_grad, int64_t target) {
-                using L = decltype(lanes);
-                const T* grad = out_grad[target];
-                const T* gate = is_rectified ? messages[k] : nullptr;
-                T* kept = shift_grad ? shift_grad[k] : nullptr;
-                T factor = weight ? *weight[k] : 1;
-                L::each(width, [=](auto at) {
-                  auto passed = factor * at(grad);
-                  if (gate) passed = where(at(gate) <= 0, at.all(0), passed);
-                  if (kept) at.set(kept, passed);
-                  at.add(x_grad, passed);
-                });
-                if (weight_grad) {
-                  *weight_grad[k] = L::dot(grad, messages[k], width);
-                }
-              });
+  add_by_edge<T>(
+      edges, edges.sources(), call.x_grad, edges.targets(), call.out_grad,
+      [=](auto lanes, int64_t k, T* x_grad, const T* grad, T* spare) {
+        using L = decltype(lanes);
+        T* passed = shift_grad ? shift_grad[k] : spare;
+        T factor = weight ? *weight[k] : 1;
+        L::each(width, [=](auto at) { at.set(passed, factor * at(grad)); });
+        if (cuts) {
+          const std::uint8_t* is_cut = cuts + k * width;
+          PYG_LANES
+          for (int64_t c = 0; c < width; ++c) {
+            T value = passed[c];
+            passed[c] = is_cut[c] ? 0 : value;
+          }
+        }
+        L::each(width, [=](auto at) { at.add(x_grad, at(passed)); });
+        if (weight_grad) {
+          *weight_grad[k] = L::dot(grad, messages[k], width);
+        }
+      });
 }
 
 }  // namespace

@@ -1,0 +1,63 @@
+r""":class:`GINConv` and :class:`GINEConv` in one pass over unsorted edges."""
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from torch_geometric import _ops
+from torch_geometric._ops import heuristics
+from torch_geometric._torch import is_eager
+from torch_geometric.nn.aggr import SumAggregation
+from torch_geometric.nn.conv.fusion.eligibility import has_own_steps
+from torch_geometric.nn.conv.fusion.messages import linear
+
+if TYPE_CHECKING:
+    from torch_geometric.nn import conv
+
+
+def gin_layer(layer: 'conv.GINConv', cls: type, x: Any, edge_index: Any,
+              size: Any) -> Tensor | None:
+    r"""Returns what the layer passes to its network."""
+    if size is not None or not heuristics.sums_unsorted(x, edge_index, False):
+        return None
+    return _sum_with_root(layer, cls, x, edge_index, None, None)
+
+
+def gine_layer(layer: 'conv.GINEConv', cls: type, x: Any, edge_index: Any,
+               edge_attr: Any, size: Any) -> Tensor | None:
+    r"""The same, with edge features."""
+    lin = layer.lin
+    if (size is not None or type(edge_attr) is not Tensor
+            or not heuristics.sums_unsorted(x, edge_index, lin is None)
+            or not is_eager(edge_attr) or not edge_attr.is_cpu
+            or edge_attr.dtype != x.dtype):
+        return None
+    shape = edge_attr.shape
+    if lin is not None:
+        if len(shape) != 2 or not linear.can_stand_in(lin, edge_attr):
+            return None
+        shape = (shape[0], lin.weight.shape[0])
+    if shape != (edge_index.shape[1], x.shape[1]):
+        return None
+    return _sum_with_root(layer, cls, x, edge_index, edge_attr, lin)
+
+
+def _sum_with_root(layer: Any, cls: type, x: Tensor, edge_index: Tensor,
+                   edge_attr: Tensor | None, lin: Any) -> Tensor | None:
+    eps = layer.eps
+    if not (is_eager(eps) and eps.is_cpu and eps.shape == (1, )
+            and eps.dtype == x.dtype and layer.node_dim % 2 == 0
+            and type(layer.aggr_module) is SumAggregation
+            and has_own_steps(layer, cls)):
+        return None
+    root = None if eps.requires_grad else 1 + eps.item()
+    try:
+        out = _ops.shifted_sum(edge_index,
+                               int(layer.flow != 'source_to_target'),
+                               x.shape[0], x,
+                               edge_attr if lin is None else lin(edge_attr),
+                               None, edge_attr is not None, root)
+    except _ops.IndexOutOfRange:  # The plain operations word the error.
+        return None
+    _ops.note('message', 'fused', {}, layer)
+    return out.addcmul_(x, 1 + eps) if root is None else out
