@@ -10,6 +10,7 @@ import torch.nn.functional as F
 
 from torch_geometric import nn, transforms
 from torch_geometric.data import Data
+from torch_geometric.nn.models import tgn
 from torch_geometric.utils import to_dense_batch
 
 SEED = torch.Generator().manual_seed(0)
@@ -31,6 +32,18 @@ class Dropping(torch.nn.Module):
 
     def forward(self, x, edge_index):
         return F.dropout(self.conv(x, edge_index), 1.0, self.training)
+
+
+class Events(nn.TGNMemory):
+    def __init__(self):
+        super().__init__(7, 4, 3, 2, tgn.IdentityMessage(4, 3, 2),
+                         tgn.MeanAggregator())
+
+    def forward(self, x, edge_index):
+        self.reset_state()
+        for t, (src, dst) in enumerate(edge_index.t().unsqueeze(2)):
+            self.update_state(src, dst, torch.tensor([t]), x[src])
+        return self.memory.clone()
 
 
 # How each is built, and its arguments.
@@ -77,6 +90,7 @@ CHANGES = {
     'dropout': (lambda: nn.to_hetero(Dropping(), METADATA), ({
         'v': X
     }, dict.fromkeys(TYPES, EDGES))),
+    'old messages': (Events, (X, EDGES)),
     'random walks': (lambda: transforms.AddRandomWalkPE(3),
                      (Data(X, EDGES, edge_weight=WEIGHTS), )),
 }
@@ -85,7 +99,9 @@ CHANGES = {
 def build(name):
     torch.manual_seed(0)
     model = CHANGES[name][0]()
-    return model.eval() if isinstance(model, torch.nn.Module) else model
+    if isinstance(model, torch.nn.Module):
+        model.eval()  # Stock's `TGNMemory` returns nothing.
+    return model
 
 
 def predict(name, model):

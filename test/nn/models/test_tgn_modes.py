@@ -1,3 +1,4 @@
+import pytest
 import torch
 
 from torch_geometric.nn.models import tgn
@@ -22,3 +23,17 @@ def test_modes_and_checkpoints_keep_the_memory():
     loaded = build()
     loaded.load_state_dict(model.state_dict())
     torch.testing.assert_close(loaded.eval()(nodes), expected)
+
+
+@pytest.mark.parametrize('is_training', [False, True])
+@torch.no_grad()
+def test_a_message_is_aggregated_once(is_training):
+    model, means = build().train(is_training), []
+    # A message is the memory of both ends, the raw value and the time.
+    model.aggr_module.register_forward_hook(
+        lambda _, given, out: means.append(float(out[0, 8])))
+    for t, (src, dst, raw) in enumerate([(0, 1, 10.0), (2, 0, 4.0)]):
+        model.update_state(torch.tensor([src]), torch.tensor([dst]),
+                           torch.tensor([t]), torch.tensor([[raw]]))
+    model(torch.arange(3))
+    assert means[-2:] == [10.0, 4.0]

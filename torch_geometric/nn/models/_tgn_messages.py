@@ -5,15 +5,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_geometric._torch import Loading, StateSteps, with_detached_buffers
+from torch_geometric import corrections
+from torch_geometric._torch import Loading, with_detached_buffers
 
 STORES = ('msg_s_store', 'msg_d_store')
 FIELDS = ('src', 'dst', 't', 'raw_msg')
 FORMAT, IS_WAITING = 'messages.format', 'messages.is_waiting'
 VERSION = 1
 
+_COUNTED_ONCE = corrections._Change("'TGNMemory' aggregates each message once")
 
-class StoredMessages(StateSteps):
+
+class StoredMessages(corrections._ModalModule):
     r"""In training, messages wait for the next step. In evaluation, they are
     applied at once and stay in the store. Only a memory that holds messages
     adds keys to its :meth:`state_dict`.
@@ -35,6 +38,27 @@ class StoredMessages(StateSteps):
             self._reset_message_store()
         self._is_waiting = self.training
 
+    def _drop_applied(self, src: Tensor, dst: Tensor) -> None:
+        r"""New messages replace only those of the same role, so one that a
+        node had as a source would outlast its turn as a destination.
+        """
+        if self._result_mode == 'stock':
+            return
+        sources, targets = {*src.tolist()}, {*dst.tolist()}
+        has_dropped = False
+        for name, nodes in zip(STORES, (targets - sources, sources - targets),
+                               strict=True):
+            store = getattr(self, name)
+            for node in nodes:
+                if store[node][0].numel() > 0:
+                    store[node] = tuple(
+                        x.new_empty(0, *x.shape[1:]) for x in store[node])
+                    has_dropped = True
+        # The last message is a new one in any case.
+        if (has_dropped and _COUNTED_ONCE.is_unreported(self._result_mode)
+                and type(self.aggr_module).__name__ != 'LastAggregator'):
+            _COUNTED_ONCE.report()
+
     def _after_save(self, state: dict[str, Any], prefix: str) -> None:
         if not self._has_messages():
             return
@@ -47,6 +71,7 @@ class StoredMessages(StateSteps):
                 state[f'{prefix}{name}.{field}'] = column.detach()
 
     def _before_load(self, loading: Loading) -> None:
+        super()._before_load(loading)
         keys = [f'{name}.{field}' for name in STORES for field in FIELDS]
         given = {
             key: loading.state.pop(loading.prefix + key, None)
