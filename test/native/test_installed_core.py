@@ -60,11 +60,13 @@ def test_layers_give_what_they_give_on_the_reference(monkeypatch):
     (nn.SimpleConv('sum'), True),
     (nn.LGConv(), False),
 ])
-def test_a_sum_in_slices_has_the_bits_of_its_parts(layer, is_weighted, dtype):
-    torch.manual_seed(0)
+@pytest.mark.parametrize('threads', [1, 2, 3])
+def test_a_sum_in_slices_has_the_bits_of_its_parts(layer, is_weighted, dtype,
+                                                   threads):
+    torch.set_num_threads(threads)
     x = torch.randn(4200, 150, dtype=dtype)  # More than the cache holds.
-    edge_index = torch.randint(4199, (2, 60_000))
-    weight = torch.rand(60_000, dtype=dtype) if is_weighted else None
+    edge_index = torch.randint(4199, (2, 110_000))
+    weight = torch.rand(110_000, dtype=dtype) if is_weighted else None
     parts = [layer(part, edge_index, weight) for part in x.split(30, dim=1)]
     assert layer(x, edge_index, weight).equal(torch.cat(parts, dim=1))
 

@@ -62,6 +62,11 @@ class Chunks {
 
   int64_t count() const { return count_; }
 
+  // The rows of one of so many runs of chunks.
+  Range part(int64_t i, int64_t parts) const {
+    return {start(count_ * i / parts), start(count_ * (i + 1) / parts)};
+  }
+
   // Calls `work(lanes, rows, chunk)` for each.
   template <class T, class Work>
   void run(int64_t width, int64_t num_threads, Work work) const {

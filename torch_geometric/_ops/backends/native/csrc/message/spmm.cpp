@@ -1,6 +1,9 @@
 // Sums over neighbours, and dot products along edges.
 #include "spmm.h"
 
+#include <memory>
+#include <numeric>
+
 namespace pyg {
 namespace {
 
@@ -50,33 +53,37 @@ class Summation {
     require_heads(heads_, x_.width);
   }
 
-  void run() const { pays_to_slice() ? add_up_slices() : add_up_rows(); }
+  void run() const {
+    int64_t parts = parts_of_slices();
+    parts > 0 ? add_up_slices(parts) : add_up_rows();
+  }
 
  private:
   static constexpr int64_t kSliceBytes = 128, kSlice = kSliceBytes / sizeof(T);
 
-  // A copy of a few columns stays in the cache where the whole rows do not.
-  // Each sum has the same bits either way.
-  bool pays_to_slice() const {
-    constexpr int64_t kCache = 2 << 20, kLargestSlice = 6 << 20;
-    int64_t rows = graph_.num_others, slices = x_.width / kSlice;
-    int64_t reads_to_pay = slices >= 4 ? 12 : 24;  // Of each row.
-    return heads_ == 1 && slices >= 2 && rows * kSliceBytes <= kLargestSlice &&
-           rows * slices * kSliceBytes > kCache &&
-           graph_.num_slots() >= reads_to_pay * std::max(rows, graph_.count());
+  int64_t num_slices() const { return (x_.width + kSlice - 1) / kSlice; }
+
+  int64_t threads_for_slices() const {
+    return threads_for(graph_.num_slots(), x_.width, num_threads_);
   }
 
-  void copy_columns(Matrix<T> slice, int64_t first) const {
-    constexpr int64_t kRows = 1024;
-    int64_t rows = graph_.num_others;
-    for_each(rows / kRows + 1, threads_for(rows, kSlice, num_threads_),
-             [&](int64_t part, int64_t) {
-               int64_t end = std::min(rows, (part + 1) * kRows);
-               for (int64_t row = part * kRows; row < end; ++row) {
-                 x_.expect(row + 8, first, kSlice);
-                 Lanes<T, 16>::copy(slice[row], x_[row] + first, kSlice);
-               }
-             });
+  // A copy of a few columns stays in the cache where the whole rows do not.
+  // Each sum has the same bits either way. A thread makes its own copy, since
+  // another core's is slow to read. Returns how many of them share the rows of
+  // one slice, or zero if the copies do not pay.
+  int64_t parts_of_slices() const {
+    constexpr int64_t kCache = 2 << 20, kLargestSlice = 6 << 20;
+    int64_t rows = graph_.num_others, full = x_.width / kSlice;
+    if (heads_ > 1 || full < 2 || rows > kLargestSlice / kSliceBytes ||
+        rows * full * kSliceBytes <= kCache) {
+      return 0;
+    }
+    int64_t reads_to_pay = full >= 4 ? 12 : 24;  // Of each row.
+    int64_t most =
+        graph_.num_slots() / reads_to_pay / std::max(rows, graph_.count());
+    int64_t threads = threads_for_slices(), slices = num_slices();
+    if (most * slices < threads) return 0;
+    return std::min(most, threads / std::gcd(threads, slices));
   }
 
   void add_up_rows() const {
@@ -90,46 +97,63 @@ class Summation {
             for (int64_t k = 0; k < row.size && !weight_; k += L::kCount) {
               typename L::At{k}.set(weights, L::At::all(1));
             }
-            weigh(weights, node, row);
+            weigh(weights, row);
             T* sums = out_[node];
             NeighborSum<L>::into(sums, x_, row, weights, heads_, weight_);
-            if (is_mean_ && row.size > 1) {
-              L::each(x_.width,
-                      [=](auto at) { at.set(sums, at(sums) / T(row.size)); });
+            if (is_mean_ || !own_.empty()) {
+              L::each(x_.width, [&](auto at) {
+                at.set(sums, finished(at(sums), node, row.size));
+              });
             }
           }
         });
   }
 
-  void add_up_slices() const {
-    bool is_weighted = weight_ || !others_.empty();
-    std::vector<T> weights(is_weighted ? graph_.num_slots() : 0, 1);
-    chunks_.run<T>(kSlice, num_threads_, [&](auto, Range rows, int64_t) {
-      for (int64_t node = rows.begin; node < rows.end; ++node) {
-        Row row = graph_[node];  // This checks it for all slices.
-        if (is_weighted) weigh(weights.data() + row.start, node, row);
-      }
-    });
+  void add_up_slices(int64_t parts) const {
+    std::vector<T> weights(weight_ ? graph_.num_slots() : 0);
+    if (weight_) {
+      chunks_.run<T>(kSlice, num_threads_, [&](auto, Range rows, int64_t) {
+        for (int64_t node = rows.begin; node < rows.end; ++node) {
+          Row row = graph_[node];
+          weigh(weights.data() + row.start, row);
+        }
+      });
+    }
 
-    std::vector<T> memory((graph_.num_others + 1) * kSlice);
-    uint64_t spare = -reinterpret_cast<uint64_t>(memory.data()) % kSliceBytes;
-    Matrix<T> slice{memory.data() + spare / sizeof(T), kSlice, true};
-    for (int64_t next = 0; next < x_.width; next += kSlice) {
-      // The last slice may give some columns their sum again.
-      int64_t first = std::min(next, x_.width - kSlice);
-      copy_columns(slice, first);
-      chunks_.run<T>(
-          kSlice, num_threads_, [&](auto lanes, Range rows, int64_t) {
-            using L = decltype(lanes);
-            if (is_weighted) {
-              add_up_slice<L>(
-                  slice.data, first, rows,
-                  [&](int64_t k, auto value) { return weights[k] * value; });
-            } else {
-              add_up_slice<L>(slice.data, first, rows,
-                              [](int64_t, auto value) { return value; });
-            }
+    const int64_t threads = threads_for_slices();
+    std::vector<std::unique_ptr<T[]>> memory(threads);
+    for_each(num_slices() * parts, threads, [&](int64_t item, int64_t thread) {
+      auto& own = memory[thread];
+      if (!own) own.reset(new T[(graph_.num_others + 1) * kSlice]);
+      uint64_t spare = -reinterpret_cast<uint64_t>(own.get()) % kSliceBytes;
+      T* slice = own.get() + spare / sizeof(T);
+      int64_t first = item / parts * kSlice;
+      Range rows = chunks_.part(item % parts, parts);
+      on_lanes<T>([&](auto lanes) {
+        using L = decltype(lanes);
+        copy_columns<L>(slice, first);
+        if (weight_) {
+          add_up_slice<L>(slice, first, rows, [&](int64_t k, auto value) {
+            return weights[k] * value;
           });
+        } else {
+          add_up_slice<L>(slice, first, rows,
+                          [](int64_t, auto value) { return value; });
+        }
+      });
+    });
+  }
+
+  // Without a table of weights, a node's factor is applied once, to its copy.
+  template <class L>
+  void copy_columns(T* slice, int64_t first) const {
+    const int64_t count = std::min(kSlice, x_.width - first);
+    const bool is_scaled = !weight_ && !others_.empty();
+    for (int64_t row = 0; row < graph_.num_others; ++row, slice += kSlice) {
+      x_.expect(row + 8, first, kSlice);
+      const T *values = x_[row] + first, factor = is_scaled ? others_[row] : 1;
+      if (count < kSlice) L::fill(slice, 0, kSlice);
+      L::each(count, [=](auto at) { at.set(slice, factor * at(values)); });
     }
   }
 
@@ -138,37 +162,49 @@ class Summation {
     constexpr int kVectors = kSlice / L::kCount;
     const Matrix<T> slice{columns, kSlice, true}, out = out_;
     const Entry* entries = graph_.entries.data;
+    const int64_t count = std::min(kSlice, x_.width - first);
+    const int64_t num_others = graph_.num_others, slots = graph_.num_slots();
     for (int64_t node = rows.begin; node < rows.end; ++node) {
       int64_t begin = graph_.ptr[node], end = graph_.ptr[node + 1];
-      int64_t lead = std::min<int64_t>(16, graph_.num_slots() - end);
+      require(begin <= end && end <= slots);
+      int64_t lead = std::min<int64_t>(16, slots - end);
       out.expect(node + 2, first, kSlice);
       typename L::V sums[kVectors] = {};
       for (int64_t k = begin; k < end; ++k) {
         slice.expect(entries[k + lead].node);
-        const T* values = slice[entries[k].node];
+        int64_t other = entries[k].node;
+        require(other < num_others);
         PYG_UNROLL
         for (int v = 0; v < kVectors; ++v) {
-          sums[v] += term(k, typename L::At{v * L::kCount}(values));
+          sums[v] += term(k, typename L::At{v * L::kCount}(slice[other]));
         }
       }
+      T spare[kSlice];  // The last slice may be narrower.
+      T* to = count < kSlice ? spare : out[node] + first;
       PYG_UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        if (is_mean_ && end - begin > 1) sums[v] = sums[v] / T(end - begin);
-        typename L::At{v * L::kCount}.set(out[node] + first, sums[v]);
+        typename L::At{v * L::kCount}.set(to,
+                                          finished(sums[v], node, end - begin));
       }
+      if (count < kSlice) L::copy(out[node] + first, spare, count);
     }
   }
 
   // Without a table of weights, `weights` must hold ones.
-  void weigh(T* weights, int64_t node, Row row) const {
+  void weigh(T* weights, Row row) const {
     if (weight_) read_slots(weights, weight_, row);
     if (others_.empty()) return;
-    T scale = own_.empty() ? 1 : own_[node];
     for (int64_t head = 0; head < heads_; ++head) {
       for (int64_t k = 0; k < row.size; ++k) {
-        weights[k * heads_ + head] *= others_[row[k].node] * scale;
+        weights[k * heads_ + head] *= others_[row[k].node];
       }
     }
+  }
+
+  template <class V>
+  V finished(V sum, int64_t node, int64_t degree) const {
+    if (is_mean_) return degree > 1 ? sum / T(degree) : sum;
+    return own_.empty() ? sum : own_[node] * sum;
   }
 
   const PackedCSR& graph_;
