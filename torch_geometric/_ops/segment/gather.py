@@ -18,12 +18,14 @@ from torch_geometric._ops.sparse.index import (
 from torch_geometric._torch import as_array, is_eager
 from torch_geometric.index import Index
 
+_MIN_EDGES = 1024  # For fewer, NumPy's calls cost more than they save.
+
 
 def keep_edges(edge_index: Tensor, mask: Tensor) -> Tensor:
     r"""Returns :obj:`edge_index[:, mask]`, several times faster on the CPU."""
     if not torch.jit.is_scripting():
         if (is_eager(edge_index) and edge_index.is_cpu
-                and edge_index.dim() == 2
+                and edge_index.dim() == 2 and mask.numel() >= _MIN_EDGES
                 and edge_index.dtype in heuristics.INDEX_DTYPES):
             keep = as_array(mask)
             if keep.all():

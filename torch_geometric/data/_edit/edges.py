@@ -36,16 +36,22 @@ _LABELS = {
 
 
 @contextmanager
-def _editing_edges(store: Any) -> Iterator[Levels]:
+def _keeping_counts(store: Any) -> Iterator[int | None]:
     with editing(store._parent()):
-        levels = Levels(store)
-        yield levels
+        num_nodes = count_nodes(store)
+        yield num_nodes
         if 'num_edges' in store and 'edge_index' in store:
             store['num_edges'] = count_edges(store)
         # A last node still counts when it has lost its edges.
-        if (levels.num_nodes and not knows_num_nodes(store)
-                and (count_nodes(store) or 0) < levels.num_nodes):
-            store.num_nodes = levels.num_nodes
+        if (num_nodes and not knows_num_nodes(store)
+                and (count_nodes(store) or 0) < num_nodes):
+            store.num_nodes = num_nodes
+
+
+@contextmanager
+def _editing_edges(store: Any) -> Iterator[Levels]:
+    with _keeping_counts(store) as num_nodes:
+        yield Levels(store, num_nodes)
 
 
 def select_edges(store: Any, subset: Any, with_tables: bool = True) -> None:
@@ -73,9 +79,9 @@ def sort_edges(store: Any, by_row: bool, with_tables: bool = True) -> None:
 
 def _sorted(edge_index: Tensor, by_row: bool = True) -> tuple[Tensor, Tensor]:
     r"""Repeated edges keep their order."""
-    major, minor = plain(edge_index).long()[[0, 1] if by_row else [1, 0]]
+    major, minor = plain(edge_index).long().unbind()[::1 if by_row else -1]
     width = int(minor.max()) + 1 if len(minor) > 0 else 0
-    order = (major * width + minor).argsort(stable=True)
+    order = minor.add(major, alpha=width).argsort(stable=True)
     if isinstance(edge_index, EdgeIndex):  # This notes the order on it.
         return sort_edge_index(edge_index, sort_by_row=by_row), order
     return edge_index[:, order], order
@@ -97,18 +103,30 @@ def rebuild_edges(store: Any, edge_index: Tensor,
     :obj:`weight`, and zeros for each other attribute that is not :obj:`given`.
     """
     given = given or {}
-    with _editing_edges(store) as levels:
-        keys = [key for key in _own_keys(levels) if key not in given]
-        origin = find_origin() if keys else torch.arange(0)
-        has_new = bool((origin < 0).any())
-        store.update({
-            key:
-            take_or_fill(store, key, origin, weight * (key == 'edge_weight'))
-            if has_new else take_rows(store, key, origin)
-            for key in keys
-        })
+    with _keeping_counts(store) as num_nodes:
+        keys = []
+        if _may_have_edge_rows(store, {'edge_index', *given}):
+            keys = _own_keys(Levels(store, num_nodes))
+        if keys := [key for key in keys if key not in given]:
+            origin = find_origin()
+            has_new = bool((origin < 0).any())
+            store.update({
+                key:
+                take_or_fill(store, key, origin, weight *
+                             (key == 'edge_weight')) if has_new else take_rows(
+                                 store, key, origin)
+                for key in keys
+            })
         store.update(given)
         store.edge_index = edge_index
+
+
+def _may_have_edge_rows(store: Any, skipped: set[str]) -> bool:
+    r"""On a small graph, sorting the keys costs more than the edit."""
+    count = count_edges(store)
+    return any(
+        type(value) is not Tensor or value.is_nested or count in value.shape
+        for key, value in store._mapping.items() if key not in skipped)
 
 
 def set_looped_edges(store: Any, edge_index: Tensor, add_loops: Callable,
@@ -169,21 +187,26 @@ def merge_edges(store: Any, reduce: str = 'sum', amounts: Collection[str] = (),
         edge_index, places = _sorted(edge_index)
         ends, sorted_origin = plain(edge_index), origin[places]
         is_new = torch.ones_like(places, dtype=torch.bool)
-        is_new[1:] = (ends[0, 1:] != ends[0, :-1]) | (ends[1, 1:]
-                                                      != ends[1, :-1])
-        group = is_new.cumsum(0) - 1
-        _merge_rows(store, keys, sorted_origin, group, sorted_origin[is_new],
-                    reduce, amounts)
-        store.edge_index = coalesce(edge_index, is_sorted=True)
+        is_new[1:] = ends.diff().any(dim=0)
+        firsts = is_new.nonzero().view(-1)
+        _merge_rows(store, keys, sorted_origin,
+                    is_new.cumsum(0).sub_(1), sorted_origin[firsts], reduce,
+                    amounts)
+        # An `EdgeIndex` keeps what it knows of itself.
+        store.edge_index = (ends[:,
+                                 firsts] if ends is edge_index else coalesce(
+                                     edge_index, is_sorted=True))
 
 
 def merge_repeated_loops(store: Any, amounts: Collection[str] = ()) -> None:
     r"""Merges as :func:`merge_edges` does, and leaves other edges in place."""
-    (source, target), origin = plain(store.edge_index).long(), edge_ids(store)
-    is_loop = source == target
+    source, target = plain(store.edge_index).long().unbind()
+    if int((is_loop := source == target).count_nonzero()) < 2:
+        return
     nodes, loop = source[is_loop].unique(return_inverse=True)
     if len(nodes) == len(loop):
         return
+    origin = edge_ids(store)
     first = origin.clone()
     first[is_loop] = scatter(origin[is_loop], loop, reduce='min')[loop]
     kept, group = first.unique(return_inverse=True)

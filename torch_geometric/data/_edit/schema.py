@@ -39,9 +39,9 @@ class Levels:
         tables: Each table of node numbers, with the keys that describe its
             columns.
     """
-    def __init__(self, store: Any) -> None:
-        self.store = store
-        self.num_nodes, self.num_edges = count_nodes(store), count_edges(store)
+    def __init__(self, store: Any, num_nodes: int | None = None) -> None:
+        self.store, self.num_edges = store, count_edges(store)
+        self.num_nodes = count_nodes(store) if num_nodes is None else num_nodes
         self.nodes: list[str] = []
         self.edges: list[str] = []
         self.tables: dict[str, list[str]] = {}
@@ -206,10 +206,13 @@ def _sizes(store: Any) -> list[Any]:
 
 def knows_num_nodes(store: Any) -> bool:
     r"""Whether anything but the largest index tells the number of nodes."""
+    if isinstance(store.get('x'), Tensor) or 'num_nodes' in store:
+        return True  # Small graphs ask often.
+
     from torch_geometric.data.storage import N_KEYS
 
     for key, value in store.items():
-        if (key == 'num_nodes' or (key in MATRICES and is_sparse(value)) or
+        if ((key in MATRICES and is_sparse(value)) or
             (key in N_KEYS and isinstance(value,
                                           (Tensor, np.ndarray, TensorFrame)))):
             return True
