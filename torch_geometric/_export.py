@@ -13,7 +13,7 @@ def exporting() -> bool:
 
 def index_size(index: Tensor) -> int:
     r"""Returns one more than the largest entry, or zero without any."""
-    if exporting():
+    if is_exporting():
         return largest(index + 1)
     return int(index.max()) + 1 if index.numel() > 0 else 0
 

@@ -170,6 +170,51 @@ def shifted_sum_grads(call):
     ], None  # yapf: disable
 
 
+def _groups(g):
+    index = g.call.typed((edge[1] for edge in g.edges), 'qi')
+    return [*index, g.call.number(g.targets), g.call.number(2)]
+
+
+def _rows(g, is_given=True):
+    return g.table(len(g.edges), g.width, is_given)
+
+
+def _bytes(g):
+    return g.call.damaged([1] * len(g.edges) * g.width, 'B')
+
+
+def group_moments(call):
+    g = Layer(call)
+    return [
+        *_groups(g), *_rows(g), *g.table(g.targets, 1), *g.at_targets(),
+        *g.at_targets(), *_rows(g, g.maybe())
+    ], None  # yapf: disable
+
+
+def scale_rows(call):
+    g = Layer(call)
+    has_others = g.maybe()
+    return [
+        *_groups(g), *_rows(g), *g.at_targets(g.maybe()), *g.at_targets(),
+        *g.at_targets(g.maybe()), *_rows(g, has_others), *_rows(g),
+        *_rows(g, g.maybe()), *g.at_targets(has_others),
+        *g.at_targets(has_others)
+    ], None  # yapf: disable
+
+
+def group_extremes(call):
+    g = Layer(call)
+    return [
+        *_groups(g), call.below(2), *_bytes(g), *_rows(g), *g.at_targets(),
+        *g.at_targets()
+    ], None  # yapf: disable
+
+
+def give_to_winners(call):
+    g = Layer(call)
+    return [*_groups(g), *_bytes(g), *g.at_targets(), *_rows(g)], None
+
+
 def softmax(call):
     g = Layer(call)
     is_backward = g.maybe()
@@ -251,4 +296,5 @@ def reduce_messages_grads(call):
 
 CALLS = (sort_edges, transpose, neighbor_sum, edge_dot, add_rows, softmax,
          gather_rows, first_extremes, attend, attend_grads, reduce_messages,
-         reduce_messages_grads, shifted_sum, shifted_sum_grads, dropout)
+         reduce_messages_grads, shifted_sum, shifted_sum_grads, dropout,
+         group_moments, scale_rows, group_extremes, give_to_winners)

@@ -56,7 +56,7 @@ def test_no_input_makes_it_misbehave(root, tmp_path, bits):
     endings = json.loads(
         python(here / 'fuzz_core.py', package / LIBRARY, CALLS, cwd=tmp_path,
                **variables))
-    assert len(endings) == 44 and min(endings.values()) > CALLS / 20
+    assert len(endings) == 52 and min(endings.values()) > CALLS / 20
 
     python('-m', 'pytest', '-p', 'no:cacheprovider', '--noconftest',
            here / 'test_installed_core.py', cwd=tmp_path, **variables)

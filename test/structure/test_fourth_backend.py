@@ -60,6 +60,10 @@ def test_every_operation_reaches_it(monkeypatch):
             _ops.first_extreme(attr, edges[0], 9, 'max')[0],
     ]:
         out.sum().backward()
+    torch.use_deterministic_algorithms(False)
+    wide = attr.repeat(1, 32)
+    (nn.VarAggregation()(wide, edges[0]) +
+     nn.MaxAggregation()(wide, edges[0])).sum().backward()
     nn.knn_graph(x, 2), nn.fps(x), nn.graclus(edges)
     nn.Node2Vec(edges, 2, 2, 2, num_nodes=9).pos_sample(torch.arange(9))
     list(NeighborLoader(Data(x=x, edge_index=edges), [2]))
@@ -70,4 +74,4 @@ def test_every_operation_reaches_it(monkeypatch):
         'torch_geometric._ops.sampling.dropout._draws_as_pytorch', lambda: 1)
     _ops.dropout_by_kernel(torch.ones(2**17), 0.5)
 
-    assert reached == set(backends.SUBJECTS) and len(reached) == 33
+    assert reached == set(backends.SUBJECTS) and len(reached) == 37

@@ -37,8 +37,9 @@ from .message.shifted import shifted_sum
 from .sampling.dropout import dropout_by_kernel
 from .segment.gather import keep_edges
 from .segment.padding import SizeBuckets
-from .segment.scatter import reduce_on_core, scatter_by_kernel
+from .segment.scatter import scatter_by_kernel
 from .segment.slices import Column, Columns, Join, as_column
+from .segment.statistics import group_moments, normalize_rows
 from .sparse.cache import cached_csr, empty_cache
 from .sparse.csr import IndexOutOfRange, check_range
 from .transfer import host_as_default
@@ -82,6 +83,7 @@ __all__ = [
     'dropout_by_kernel',
     'dropout_factors',
     'empty_cache',
+    'group_moments',
     'has_kernel',
     'heuristics',
     'host_as_default',
@@ -95,10 +97,10 @@ __all__ = [
     'linear_without_zeros',
     'listen',
     'masks_faster_outside_graph',
+    'normalize_rows',
     'normalizes_faster_outside_graph',
     'note',
     'reduce_each_way',
-    'reduce_on_core',
     'require_chosen_backend',
     'scatter_by_kernel',
     'shifted_sum',

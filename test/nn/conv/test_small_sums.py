@@ -107,6 +107,20 @@ def test_gin(flow, train_eps):
         derivatives(torch.tanh((summed + (1 + conv.eps) * x) / 9), given))
 
 
+@pytest.mark.parametrize('train_eps', [False, True])
+def test_gin_on_a_large_graph(train_eps):
+    conv = nn.GINConv(torch.nn.Identity(), 0.25, train_eps).double()
+    x, = inputs((SOURCES, 2700))
+    index = edges(SOURCES, 400)
+    out = conv(x, index)
+    assert type(out.grad_fn.next_functions[0][0]).__name__.startswith('Norm')
+
+    summed = dense(x, index, 0, 1, SOURCES, torch.clone)
+    given = [x, *conv.parameters()]
+    torch.testing.assert_close(derivatives(out, given),
+                               derivatives(summed + (1 + conv.eps) * x, given))
+
+
 def test_a_shift_needs_no_sort_and_a_byte_for_backward_at_any_size():
     count, saved = 2**20 // WIDTH + 1, []
     x, e = given = inputs((SOURCES, WIDTH), (count, WIDTH))

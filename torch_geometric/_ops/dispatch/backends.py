@@ -32,6 +32,10 @@ SUBJECTS = {
     'draw_dropout': 'dropout',
     'locate_slices': 'slices',
     'join_slices': 'slices',
+    'group_moments': 'statistics',
+    'group_extremes': 'statistics',
+    'scale_rows': 'statistics',
+    'give_to_winners': 'statistics',
     'shifted_sum': 'shifted',
     'shifted_sum_grads': 'shifted',
 }

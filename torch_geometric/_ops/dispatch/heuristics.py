@@ -54,6 +54,7 @@ MAX_EDGE_FEATURES_BY_HEAD = 16
 MAX_ELEMENTS_IN_ONE_PASS = 2**21
 
 _MIN_ELEMENTS_TO_SORT_ON_CORE = 2**20
+_MIN_ELEMENTS_FOR_STATISTICS = 2**12
 _MIN_EDGES_TO_NORMALIZE = 2**13
 _LEEWAY = 4  # See `has_too_few`.
 
@@ -104,10 +105,12 @@ def pays_for_rows_on_core(rows: Tensor, count: int) -> bool:
             and is_wide_and_eager(rows) and _has_cpu_kernels(rows))
 
 
-def pays_to_reduce_on_core(rows: Any) -> bool:
-    return (is_large_on_cpu(rows, MIN_ELEMENTS_ON_CORE // 2)
-            and rows.dim() == 2 and rows.size(1) >= 16
-            and _has_cpu_kernels(rows))
+def pays_for_statistics(rows: Any, index: Any) -> bool:
+    r"""Whether the native core should find moments or extremes of these."""
+    return (is_large_on_cpu(rows, _MIN_ELEMENTS_FOR_STATISTICS)
+            and rows.dim() == 2 and isinstance(index, Tensor)
+            and is_eager_lookup(rows, index) and index.numel() == rows.shape[0]
+            and not is_watched() and has_kernel('group_moments', rows))
 
 
 def pays_at_nodes(x: Tensor, edge_index: Tensor) -> bool:

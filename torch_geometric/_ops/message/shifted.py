@@ -79,7 +79,7 @@ def plain_grads(edge_index: Tensor, source_row: int, num_sources: int,
     if rows is None:
         return None, None, None
     rows = rows if is_cut is None else rows.masked_fill(is_cut, 0)
-    of_x = (rows.new_zeros(num_sources, rows.size(1))
-            if root is None or grad is None else root * grad)
-    return (of_x.index_add(0, source,
-                           rows), rows if for_shift else None, of_weight)
+    of_x = rows.new_zeros(num_sources, rows.size(1)).index_add(0, source, rows)
+    if root is not None and grad is not None:
+        of_x = of_x + root * grad
+    return of_x, rows if for_shift else None, of_weight

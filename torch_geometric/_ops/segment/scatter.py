@@ -9,9 +9,6 @@ from torch import Tensor
 
 from torch_geometric._ops.dispatch import heuristics, trace
 from torch_geometric._ops.dispatch.backends import require_chosen_backend
-from torch_geometric._ops.message.graph import Edges
-from torch_geometric._ops.message.gspmm import Messages
-from torch_geometric._ops.message.layer import reduce_each_way
 from torch_geometric._ops.segment.padding import reduce_buckets
 from torch_geometric._ops.segment.reduce import (
     count_rows,
@@ -25,6 +22,7 @@ from torch_geometric._ops.segment.rows import (
     from_rows,
     to_rows,
 )
+from torch_geometric._ops.segment.statistics import group_extremes
 from torch_geometric._ops.sparse.csr import check_range
 from torch_geometric._ops.sparse.index import (
     index_with_csr,
@@ -32,7 +30,7 @@ from torch_geometric._ops.sparse.index import (
     unwrap,
 )
 from torch_geometric._precision import widen
-from torch_geometric._torch import as_array, holds_for_these_sizes, standalone
+from torch_geometric._torch import as_array, holds_for_these_sizes
 
 
 def scatter_by_kernel(scatter: Callable[...,
@@ -62,10 +60,11 @@ def scatter_by_kernel(scatter: Callable[...,
 
     trace.note('scatter', 'plain', {'ordered': reason})
     if reduce in heuristics.EXTREMES and src.requires_grad:
-        outs = reduce_on_core(src, index, dim, size,
-                              heuristics.EXTREMES[reduce])
-        if outs is not None:
-            return outs[0]
+        if (heuristics.pays_for_statistics(src, index) and dim == 0
+                and size > 0):
+            with contextlib.suppress(IndexError):  # The plain ones word it.
+                return group_extremes(src, unwrap(index), int(size),
+                                      heuristics.EXTREMES[reduce] == 'amax')
     elif (reduce in heuristics.SUMS and heuristics.is_large_on_cpu(src)
           and src.dim() == 2 and dim == 0
           and _is_eager_scatter(src, index, dim)
@@ -81,20 +80,6 @@ def scatter_by_kernel(scatter: Callable[...,
             count = count_rows.plain(scatter_index(unwrap(index), int(size)))
             rows = rows / count.clamp_(min=1).view(-1, 1)
         return from_rows(rows, src, dim)
-    return None
-
-
-def reduce_on_core(src: Tensor, index: Tensor, dim: int, size: int,
-                   reductions: str) -> list[Tensor] | None:
-    r"""Returns some of the :obj:`REDUCTIONS` that take plain operations many
-    passes, where a sort pays for that. Backward reads :obj:`src`.
-    """
-    if (heuristics.pays_to_reduce_on_core(src) and dim % 2 == 0
-            and _is_eager_scatter(src, index, 0)):
-        with contextlib.suppress(IndexError):  # The plain operations word it.
-            outs = reduce_each_way(Edges.of_rows(unwrap(index), int(size)),
-                                   Messages(src, reductions=reductions))
-            return [standalone(out) for out in outs]
     return None
 
 

@@ -1,12 +1,12 @@
-r"""Means and variances from the native core, which builds no deviations."""
+r"""Means and variances from the native core, in two passes."""
 from typing import Any
 
 from torch import Tensor
 
-from torch_geometric._ops import heuristics, reduce_on_core, snapshot
+from torch_geometric._ops import group_moments, heuristics
 from torch_geometric._unchanged import why_replaced
 
-_MOMENTS = {'MeanAggregation': 'mean', 'VarAggregation': 'var'}
+_MOMENTS = ('MeanAggregation', 'VarAggregation')
 
 
 def moments_by_kernel(aggr: Any, cls: type, names: list[str], x: Tensor,
@@ -16,11 +16,13 @@ def moments_by_kernel(aggr: Any, cls: type, names: list[str], x: Tensor,
     :obj:`cls.forward`.
     """
     if (index is None or size is None or 'VarAggregation' not in names
-            or not heuristics.is_large_on_cpu(x)
-            or not heuristics.pays_to_reduce_on_core(x) or aggr.semi_grad
-            or not all(name in _MOMENTS for name in names)
+            or not heuristics.pays_for_statistics(x, index)
+            or dim not in (0, -2) or size < 1 or aggr.semi_grad
+            or len(names) != len({*names} & {*_MOMENTS})
             or why_replaced(aggr, cls, (), 'forward') is not None):
         return None
-    rows = snapshot(x) if x.requires_grad else x
-    return reduce_on_core(rows, index, dim, size,
-                          ','.join(_MOMENTS[name] for name in names))
+    try:
+        moments = group_moments(x, index, int(size))
+    except IndexError:  # The plain operations word the error.
+        return None
+    return [moments[_MOMENTS.index(name)] for name in names]

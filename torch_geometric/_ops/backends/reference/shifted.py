@@ -15,8 +15,9 @@ def shifted_sum(
     messages = x.index_select(0, source)
     messages = messages if shift is None else messages.add_(shift)
     messages = messages.relu_() if is_rectified else messages
-    out = x.new_zeros(num_targets, x.size(1)) if root is None else root * x
+    out = x.new_zeros(num_targets, x.size(1))
     out.index_add_(0, target,
                    messages if weight is None else messages * weight)
+    out = out if root is None else out.add_(root * x)
     return (out, messages if keeps_messages else None,
             messages <= 0 if keeps_cuts else None)

@@ -45,7 +45,7 @@ def join_slices(stored: Columns, ends: array, ptr: array, joins: list[Join],
     for number, nodes, is_checked in joins:
         joined = _join(arrays[number][0], places[:, number], bounds[number],
                        sizes[number])
-        increments = np.zeros(count, dtype=np.int64)
+        increments: np.ndarray = np.zeros(count, dtype=np.int64)
         if nodes:
             first = np.array(nodes)[..., None]
             starts = first[:, :-1]

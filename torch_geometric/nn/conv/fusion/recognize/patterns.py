@@ -34,7 +34,7 @@ Proof = tuple[tuple[str, ...], tuple[Case, ...], tuple[Path, ...]]
 
 PRODUCTS, SUMS, RELUS = ('mul', 'multiply'), ('add', ), ('relu', 'relu_')
 _CALLS = (*PRODUCTS, *SUMS, *RELUS)
-# An attribute of another name is more likely a network, which has its own path.
+# An attribute of another name is likely a network, which has its own path.
 _ACTIVATIONS = ('act', 'act_fn', 'activation', 'nonlinearity', 'relu')
 
 

@@ -68,13 +68,7 @@ void add_by_edge(const Edges& edges, const Index own, const Table& sum_table,
     on_lanes<T>([&](auto lanes) {
       using L = decltype(lanes);
       T* first = sums[rows.begin];
-      if (has_root) {
-        const T root = T(edges.root[0]), *values = terms[rows.begin];
-        L::each(rows.size() * width,
-                [=](auto at) { at.set(first, root * at(values)); });
-      } else {
-        L::fill(first, 0, rows.size() * width);
-      }
+      L::fill(first, 0, rows.size() * width);
       for (int64_t k = 0; k < own.size; ++k) {
         if (!is_cached && k + kLead < own.size && owns(own[k + kLead])) {
           sums.expect(own[k + kLead]);
@@ -84,6 +78,10 @@ void add_by_edge(const Edges& edges, const Index own, const Table& sum_table,
         require(is_below(row, size) && is_below(end, num_terms));
         if (owns(row)) work(lanes, k, sums[row], terms[end], spare.data());
       }
+      if (!has_root) return;
+      const T root = T(edges.root[0]), *values = terms[rows.begin];
+      L::each(rows.size() * width,
+              [=](auto at) { at.add(first, root * at(values)); });
     });
   });
 }
