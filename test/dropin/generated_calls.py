@@ -140,7 +140,31 @@ def layer_call(spec):
     return call, graphs.tensors(), layer
 
 
+class Shifted(nn.MessagePassing):
+    def __init__(self, channels, edge_dim, aggr='sum'):
+        super().__init__(aggr)
+        self.lin = torch.nn.Linear(edge_dim or 1, channels)
+        self.projects = edge_dim != channels
+
+    def forward(self, x, edge_index, edge_weight=None, edge_attr=None):
+        return self.propagate(edge_index, x=x, w=edge_weight, e=edge_attr)
+
+    def message(self, x_j, w, e):
+        if e is not None:
+            x_j = (x_j + (self.lin(e) if self.projects else e)).relu()
+        return x_j if w is None else w.view(w.size(0), 1).to(x_j.dtype) * x_j
+
+
 FUSED = {
+    'own':
+    Shifted,
+    'own (mean)':
+    functools.partial(Shifted, aggr='mean'),
+    'GINConv':
+    lambda c, d: nn.GINConv(torch.nn.Linear(c, 4), 0.5, train_eps=d == 3),
+    'GINEConv':
+    lambda c, d: nn.GINEConv(torch.nn.Sequential(torch.nn.Linear(c, 4)),
+                             edge_dim=None if d == c else d),
     'SimpleConv':
     lambda c, d: nn.SimpleConv('mean'),
     'GCNConv':
@@ -176,6 +200,9 @@ def fused_call(spec):
     layer = subclassed(layer.to(getattr(torch, spec['module_dtype'])), spec)
 
     edge_index = torch.randint(nodes, (2, edges))
+    # The weights of a node's repeated loops add up, unlike on stock.
+    loops = (edge_index[0] == edge_index[1]).nonzero().view(-1)
+    edge_index[:, loops] = torch.arange(len(loops)) % nodes
     if spec['form'] != 'plain':
         edge_index = utils.coalesce(edge_index, sort_by_row=False)
     shape = (2, ) * spec['signals'] + (nodes, channels)

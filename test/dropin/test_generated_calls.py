@@ -112,12 +112,10 @@ CALLS = {
     'reductions':
     calls('reduce_call', generated_calls.REDUCERS,
           rows=st.sampled_from([40, 1, 0, 300]),
-          groups=st.sampled_from([7, 1, 200,
-                                  40_000]), trailing=st.sampled_from([(8, ),
-                                                                      (),
-                                                                      (1, ),
-                                                                      (2, 5)]),
-          dim=mostly(0, 1), negative_dim=st.booleans(),
+          groups=st.sampled_from([7, 1, 200, 40_000]),
+          trailing=st.sampled_from([
+              (8, ), (), (1, ), (2, 5), (110, )
+          ]), dim=mostly(0, 1), negative_dim=st.booleans(),
           reduce=st.sampled_from(['sum', 'mean', 'max', 'min', 'mul'])),
     # On both sides of each size in `_ops/dispatch/heuristics.py`.
     'fusion':
@@ -131,6 +129,7 @@ CALLS = {
              [None, 3]),
             ([32], [2**20], [16], [None, 16, 17, 64, 65]),
             ([64], [2**19, 2**20], [64], [None, 3]),
+            ([64], [2**13, 2**17, 2**20], [2, 16], [None, 3, 64]),
         ]),
     'narrow fusion':
     calls('fused_call', ['SimpleConv', 'GraphConv'], channels=st.just(8),
