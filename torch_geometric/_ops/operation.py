@@ -15,6 +15,7 @@ from torch_geometric._ops.dispatch.backends import (
 from torch_geometric._ops.sparse.index import ScatterIndex
 from torch_geometric._torch import (
     NAMESPACE,
+    apply_eagerly,
     call_uncompiled,
     is_eager,
     is_watched,
@@ -136,7 +137,7 @@ class IndexedOperation(Operation):
         if not is_eager(*tensors):
             return self.plain(**named)
         if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
-            return self._function.apply(*args)
+            return apply_eagerly(self._function, *args)
         return self._dispatch(named, False)
 
     def in_backward(self, **args: Any) -> Any:

@@ -19,6 +19,7 @@ from .compile import (
 )
 from .eager import (
     NAMESPACE,
+    apply_eagerly,
     autograd_in_kernel,
     is_eager,
     is_recorded,
@@ -62,6 +63,7 @@ __all__ = [
     'RedirectedLoader',
     'StateSteps',
     'add_to_each',
+    'apply_eagerly',
     'as_array',
     'as_size',
     'assert_on_device',

@@ -21,6 +21,7 @@ _REPLAYING_MODES = ('CachingTorchDispatchMode', 'CachedTorchDispatchMode')
 _is_tracing = find('torch._C:_is_tracing')
 _in_functorch = find('torch._C:_are_functorch_transforms_active')
 _is_batched = find('torch._C:_functorch.is_legacy_batchedtensor')
+_unwrap_if_dead = find('torch._C:_functorch.unwrap_if_dead')
 _count_dispatch_modes = find('torch._C:_len_torch_dispatch_stack', int)
 _count_function_modes = find('torch._C:_len_torch_function_stack')
 _dispatch_mode = find('torch._C:_get_dispatch_mode')
@@ -81,6 +82,14 @@ def _why_mode_records() -> str | None:
         if type(mode).__name__.endswith(_REPLAYING_MODES):
             return 'selective checkpointing replays the call'
     return None
+
+
+def apply_eagerly(function: Any, *args: Any) -> Any:
+    r"""As :obj:`function.apply` where :func:`is_eager` holds, without the
+    Python steps that serve :mod:`torch.func`.
+    """
+    return super(torch.autograd.Function, function).apply(
+        *[_unwrap_if_dead(x) if type(x) is Tensor else x for x in args])
 
 
 def is_recorded() -> bool:

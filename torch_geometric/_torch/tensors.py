@@ -34,7 +34,12 @@ def in_memory(tensor: Tensor) -> Tensor:
     if type(tensor) is not Tensor and type(tensor) is not Parameter:
         tensor = _unwrapped(tensor)
     room: Any
-    if tensor.data_ptr() == 0:  # It raises for a sparse tensor.
+    try:
+        address = tensor.data_ptr()
+    except RuntimeError:  # One that `torch.func` has left behind is wrapped.
+        tensor = tensor.detach()
+        address = tensor.data_ptr()  # It raises again for a sparse tensor.
+    if address == 0:
         if _is_zero(tensor):
             return torch.zeros(tensor.shape, dtype=tensor.dtype,
                                device=tensor.device)

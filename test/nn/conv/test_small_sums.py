@@ -147,6 +147,15 @@ def test_the_inputs_may_be_edited_before_backward():
                                torch.autograd.grad(-wanted.sum(), given))
 
 
+def test_tensors_that_a_transform_has_left_behind():
+    (leaf, ), index, kept = inputs((SOURCES, WIDTH)), edges(SOURCES), []
+    torch.func.grad(lambda x: kept.extend([2 * x, index + 0]) or x.sum())(leaf)
+    out = nn.GINConv(torch.nn.Identity()).double()(*kept)
+    wanted = 2 * (dense(leaf, index, 0, 1, SOURCES, torch.clone) + leaf)
+    torch.testing.assert_close(derivatives(out, [leaf]),
+                               derivatives(wanted, [leaf]))
+
+
 def test_a_nan_reaches_its_target_alone():
     x, e, index = torch.ones(SOURCES, WIDTH), torch.ones(EDGES,
                                                          WIDTH), edges(9)

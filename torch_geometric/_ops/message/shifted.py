@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops.dispatch.backends import known_kernel
-from torch_geometric._torch import is_eager, is_watched
+from torch_geometric._torch import apply_eagerly, is_eager, is_watched
 
 
 def shifted_sum(edge_index: Tensor, source_row: int, num_targets: int,
@@ -18,9 +18,9 @@ def shifted_sum(edge_index: Tensor, source_row: int, num_targets: int,
     r"""Takes tensors of float32 or of float64, in an eager call. :obj:`weight`
     is a column. With a :obj:`root`, it also adds :obj:`root * x`.
     """
-    return _ShiftedSum.apply(x, shift, weight,
-                             (edge_index, source_row, num_targets,
-                              is_rectified, root, torch.is_grad_enabled()))[0]
+    return apply_eagerly(_ShiftedSum, x, shift, weight,
+                         (edge_index, source_row, num_targets, is_rectified,
+                          root, torch.is_grad_enabled()))[0]
 
 
 class _ShiftedSum(torch.autograd.Function):

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops.dispatch.backends import known_kernel
-from torch_geometric._torch import is_eager, is_watched
+from torch_geometric._torch import apply_eagerly, is_eager, is_watched
 
 OptTensor = Tensor | None
 
@@ -18,7 +18,7 @@ OptTensor = Tensor | None
 def group_moments(x: Tensor, index: Tensor, size: int) -> tuple[Tensor, ...]:
     r"""Returns the mean and the variance of each group."""
     has_backward = x.requires_grad and torch.is_grad_enabled()
-    return _Moments.apply(x, index, size, has_backward)[:2]
+    return apply_eagerly(_Moments, x, index, size, has_backward)[:2]
 
 
 def normalize_rows(x: Tensor, index: Tensor, center: Tensor, scale: Tensor,
@@ -26,14 +26,14 @@ def normalize_rows(x: Tensor, index: Tensor, center: Tensor, scale: Tensor,
     r"""Returns :obj:`(x - center[index]) * scale[index] + bias[index]`.
     Backward reads :obj:`scale`.
     """
-    return _Normalize.apply(x, center, scale, bias, index,
-                            torch.is_grad_enabled())[0]
+    return apply_eagerly(_Normalize, x, center, scale, bias, index,
+                         torch.is_grad_enabled())[0]
 
 
 def group_extremes(x: Tensor, index: Tensor, size: int,
                    is_max: bool) -> Tensor:
     r"""Ties share the gradient, and an empty group gives zeros."""
-    return _Extremes.apply(x, index, size, is_max)
+    return apply_eagerly(_Extremes, x, index, size, is_max)
 
 
 def _is_followed(*grads: OptTensor) -> bool:

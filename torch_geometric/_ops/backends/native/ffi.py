@@ -133,6 +133,15 @@ def tables(*tensors: Tensor | None) -> Words:
     return words
 
 
+def new_table(like: Tensor, rows: int, width: int,
+              is_wanted: bool = True) -> tuple[Any, Words]:
+    r"""Returns a new matrix and its `Table`, which needs no check."""
+    if not is_wanted:
+        return None, [0, 0, 0, 0]
+    out = new_output(like, rows, width)
+    return out, [out, rows, width, out.itemsize]
+
+
 def new_output(like: Tensor, *shape: int,
                dtype: torch.dtype | None = None) -> Tensor:
     size = math.prod(shape) * (dtype or like).itemsize

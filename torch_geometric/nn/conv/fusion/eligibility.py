@@ -79,7 +79,7 @@ def has_own_steps(layer: 'MessagePassing', cls: type,
             and is_unchanged(aggr, type(aggr))
             and not layer._propagate_forward_pre_hooks
             and why_replaced(layer, cls, _STEPS, 'forward') is None
-            and _why_observed(layer, 'message') is None
+            and _why_messages_are_seen(layer) is None
             and _why_observed(layer, 'edge_update') is None)
 
 
@@ -88,8 +88,13 @@ def _why_observed(layer: 'MessagePassing', name: str) -> str | None:
         is_hooked = (layer._edge_update_forward_pre_hooks
                      or layer._edge_update_forward_hooks)
         return 'has hooks on `edge_update`' if is_hooked else None
-    if (((aggr := layer.aggr_module) is not None and has_hooks(aggr))
-            or layer._message_forward_pre_hooks or layer._message_forward_hooks
+    if layer.aggr_module is not None and has_hooks(layer.aggr_module):
+        return 'has hooks on its messages'
+    return _why_messages_are_seen(layer)
+
+
+def _why_messages_are_seen(layer: 'MessagePassing') -> str | None:
+    if (layer._message_forward_pre_hooks or layer._message_forward_hooks
             or layer._aggregate_forward_pre_hooks
             or layer._aggregate_forward_hooks
             or layer._propagate_forward_hooks):

@@ -92,8 +92,8 @@ class Evaluation:
         r"""Returns a tensor of the shape and the type of the gathered rows."""
         if not isinstance(x, Tensor):
             return None if x is None else UNKNOWN
-        shape = list(x.shape)
-        shape[self.layer.node_dim] = self.num_edges
+        dim = self.layer.node_dim % x.dim()
+        shape = [*x.shape[:dim], self.num_edges, *x.shape[dim + 1:]]
         return x.new_empty(()).expand(shape)
 
 

@@ -30,6 +30,7 @@ _OPERATORS = {  # Later releases have `BINARY_OP`.
     'BINARY_ADD': '+',
     'BINARY_SUBTRACT': '-',
     'BINARY_TRUE_DIVIDE': '/',
+    'BINARY_FLOOR_DIVIDE': '//',
     'BINARY_MATRIX_MULTIPLY': '@',
     'INPLACE_MULTIPLY': '*=',
     'INPLACE_ADD': '+=',
