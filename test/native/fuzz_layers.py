@@ -142,7 +142,7 @@ def first_extremes(call):
 def _unsorted(g):
     call, count = g.call, len(g.edges)
     ends = [edge[end] for end in (0, 1) for edge in g.edges]
-    has_root = g.sources == g.targets or call.below(20) == 0
+    has_root = g.sources == g.targets or call.random.random() < call.damage
     return [
         *call.typed(ends, 'qi'), call.number(0),
         *call.damaged([0, 1] * (count * g.width // 2 * g.maybe())
