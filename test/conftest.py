@@ -57,7 +57,8 @@ SLOW_TESTS = [
 LONG_TESTS = re.compile(
     r'test_cases|test_contracts_on_cuda|test_interruptions|'
     r'test_library.py::test_(export|module)|test_tampering|'
-    r'test_against_stock|test_whole_job.*killed')
+    r'test_against_stock|test_whole_job.*killed|package/test_(install|demo)|'
+    r'watch/test_commands(?!.*sound)')
 # What the quick tier leaves out besides.
 NOT_QUICK = re.compile(r'test_cases|test_commands|compil|opcheck|triton|'
                        r'signal|_draws|_odds|spawned|forked|in_script|'
