@@ -239,6 +239,22 @@ def test_a_hook_on_a_module_runs_once(body, name):
     assert calls == [1]
 
 
+@pytest.mark.parametrize('body, modules', [
+    (SHIFTED[3], {}),
+    (SHIFTED[4], {}),
+    (SHIFTED[4], dict(act=F.relu)),
+    (SHIFTED[5], {}),
+    (SHIFTED[6], {}),
+    (SHIFTED[6], dict(lin=None)),
+    ('return w[..., 0].view(x_j.shape[0], 1) * x_j', {}),
+])
+def test_shifts_and_sizes_stay_in_one_graph(body, modules):
+    torch.compiler.reset()
+    conv = with_modules(body, **modules)
+    call = torch.compile(conv, backend='eager', fullgraph=True, dynamic=True)
+    assert_as_written(conv, *inputs(w=(E, C)), call=call)
+
+
 def test_an_attribute_is_read_at_each_call():
     conv, args = layer('return self.scale[:, None] * x_j if self.is_on '
                        'else x_j'), inputs()

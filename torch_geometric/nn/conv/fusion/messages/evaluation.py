@@ -65,10 +65,10 @@ class Evaluation:
             return getattr(torch, value)
 
         given = [self.of(part) for part in expression[2:]]
-        if any([part is UNKNOWN for part in given]):
+        if any([isinstance(part, _Unknown) for part in given]):
             return UNKNOWN
         if kind == 'is_none':
-            return given[0] is None
+            return isinstance(given[0], type(None))
         if kind in ('list', 'tuple'):
             return given if kind == 'list' else tuple(given)
         if kind == 'operator':
@@ -98,7 +98,7 @@ class Evaluation:
 
 
 def _is_plain(value: Any) -> bool:
-    return value is None or isinstance(value, (*_NUMBERS, str, torch.dtype))
+    return isinstance(value, (*_NUMBERS, str, torch.dtype, type(None)))
 
 
 def _operate(symbol: str, left: Any, right: Any) -> Any:
@@ -107,8 +107,7 @@ def _operate(symbol: str, left: Any, right: Any) -> Any:
         return _OPERATORS[symbol](left, right) if is_plain else UNKNOWN
     items = right if isinstance(right, tuple) else (right, )
     is_view = all([
-        item is None or item is ... or isinstance(item, (int, slice))
-        for item in items
+        isinstance(item, (int, slice, type(None), type(...))) for item in items
     ])
     if isinstance(left, Tensor):
         is_view = is_view and heuristics.why_plain(left) is None
