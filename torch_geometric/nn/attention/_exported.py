@@ -17,11 +17,10 @@ def _attend(attn: torch.nn.MultiheadAttention, query: Tensor, key: Tensor,
             and query.dim() == 3):
         return None
 
-    biases = [
-        None
-    ] * 3 if attn.in_proj_bias is None else attn.in_proj_bias.chunk(3)
-    q, k, v = (F.linear(x, weight, part) for x, weight, part in zip((
-        query, key, key), attn.in_proj_weight.chunk(3), biases, strict=True))
+    joined = attn.in_proj_bias
+    biases = (None, ) * 3 if joined is None else joined.chunk(3)
+    q, k, v = map(F.linear, (query, key, key), attn.in_proj_weight.chunk(3),
+                  biases)
     if attn.bias_k is not None and attn.bias_v is not None:
         k = torch.cat([k, attn.bias_k.expand(k.size(0), 1, -1)], dim=1)
         v = torch.cat([v, attn.bias_v.expand(v.size(0), 1, -1)], dim=1)

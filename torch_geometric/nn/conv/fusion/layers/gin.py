@@ -32,10 +32,7 @@ def gin_layer(layer: 'conv.GINConv', cls: type, x: Any, edge_index: Any,
     if edges is None:
         return None
     note_fused(layer, 'message')
-    out, eps = edges.aggregate(x), layer.eps
-    if eps.requires_grad:
-        return out.addcmul_(x, 1 + eps)
-    return out.add_(x, alpha=1 + eps.item())
+    return _add_root(edges.aggregate(x), x, layer.eps)
 
 
 def gine_layer(layer: 'conv.GINEConv', cls: type, x: Any, edge_index: Any,
@@ -62,6 +59,12 @@ def _is_plain_factor(eps: Any, x: Tensor) -> bool:
             and eps.dtype == x.dtype)
 
 
+def _add_root(out: Tensor, x: Tensor, eps: Tensor) -> Tensor:
+    if eps.requires_grad:
+        return out.addcmul_(x, 1 + eps)
+    return out.add_(x, alpha=1 + eps.item())
+
+
 def _sum_with_root(layer: Any, cls: type, x: Tensor, edge_index: Tensor,
                    edge_attr: Tensor | None, lin: Any) -> Tensor | None:
     eps = layer.eps
@@ -78,4 +81,4 @@ def _sum_with_root(layer: Any, cls: type, x: Tensor, edge_index: Tensor,
     except _ops.IndexOutOfRange:  # The plain operations word the error.
         return None
     note_fused(layer, 'message')
-    return out.addcmul_(x, 1 + eps) if root is None else out
+    return _add_root(out, x, eps) if root is None else out
