@@ -90,11 +90,11 @@ def test_the_cache_is_bounded():
     assert sum(tensor.nbytes for tensor in held) <= first.max_bytes
 
 
-def test_a_huge_graph_is_sorted_once_while_it_lives(monkeypatch):
+def test_a_huge_graph_is_sorted_once_while_it_lives():
     def add_up(index):
-        return weakref.ref(CSR_CACHE.get(index[0], 4))
+        return weakref.ref(cache.get(index[0], 4))
 
-    monkeypatch.setattr(CSR_CACHE, 'limits', ((16, 1), ))
+    cache = CSRCache(limits=((16, 1), ))
     edges = [INDEX.repeat(2, count) for count in range(1, 8)]
     first = add_up(edges[0])
     assert first() is not None and add_up(edges[0])() is first()

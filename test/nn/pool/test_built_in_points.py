@@ -2,6 +2,7 @@
 import math
 import random
 import signal
+import traceback
 
 import pytest
 import torch
@@ -271,13 +272,19 @@ def test_one_batch_vector_of_several_clouds_is_refused(side):
 @pytest.mark.parametrize('search',
                          [lambda x: fps(x, ratio=1.0), lambda x: knn(x, x, 5)])
 def test_a_signal_ends_a_search_that_would_take_minutes(search):
-    def interrupt(*_):
-        raise TimeoutError
+    # The timer repeats, since Python drops what is raised in a finalizer. A
+    # search that is deaf to signals gets only one, when it has returned.
+    def interrupt(_, frame):
+        if any(caller.f_code is search.__code__
+               for caller, _ in traceback.walk_stack(frame)):
+            heard.append(True)
+            if len(heard) > 3:
+                raise TimeoutError
 
-    x, handler = torch.rand(400_000,
-                            32), signal.signal(signal.SIGALRM, interrupt)
+    heard, x = [], torch.rand(400_000, 32)
+    handler = signal.signal(signal.SIGALRM, interrupt)
     try:
-        signal.setitimer(signal.ITIMER_REAL, 1)
+        signal.setitimer(signal.ITIMER_REAL, 0.25, 0.25)
         with pytest.raises(TimeoutError):
             search(x)
     finally:
