@@ -57,6 +57,22 @@ def test_tracing_an_earlier_model():
     assert hetero({'v': X}, {link: EDGES})['v'][0] == 2
 
 
+@pytest.mark.parametrize('cls', [Sequential, Child])
+@pytest.mark.parametrize('later', ['y, x', 'x', 'a, b, c'])
+def test_a_trace_has_the_inputs_of_its_own_model(cls, later):
+    model = cls('x, y', [(torch.sub, 'x, y -> x')])
+    Sequential(later, [(Doubling(), f'{later[0]} -> out')])
+    traced = torch.fx.symbolic_trace(model)
+    assert traced(5 * X, X)[0] == traced(y=X, x=5 * X)[0] == 4
+
+
+def test_a_trace_fixes_the_input_that_was_named():
+    model = Sequential('x, y', [(torch.sub, 'x, y -> x')])
+    Sequential('y, x', [(Doubling(), 'x -> x')])
+    traced = torch.fx.symbolic_trace(model, concrete_args={'y': 1})
+    assert traced(5 * X, 1)[0] == 4
+
+
 def test_a_layer_that_is_defined_again():
     class Conv(MessagePassing):
         def forward(self, x, edge_index):
