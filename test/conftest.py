@@ -57,8 +57,11 @@ SLOW_TESTS = [
 LONG_TESTS = re.compile(
     r'test_cases|test_contracts_on_cuda|test_interruptions|'
     r'test_library.py::test_(export|module)|test_tampering|'
-    r'test_against_stock|test_whole_job.*killed|package/test_(install|demo)|'
-    r'watch/test_commands(?!.*sound)')
+    r'test_against_stock|test_whole_job.*killed|'
+    r'watch/test_commands(?!.*sound)|'
+    r'package/test_(install|demo|earlier_release|doctor|extension_choice)|'
+    r'dropin/test_(generated_calls|scaling_out)|docs/test_pages|'
+    r'test_it_compiles_whole')
 # What the quick tier leaves out besides.
 NOT_QUICK = re.compile(r'test_cases|test_commands|compil|opcheck|triton|'
                        r'signal|_draws|_odds|spawned|forked|in_script|'
