@@ -5,12 +5,6 @@ from torch import Tensor
 from torch_geometric._torch import as_size, is_exporting
 
 
-def exporting() -> bool:
-    if not torch.jit.is_scripting():
-        return is_exporting()
-    return False
-
-
 def index_size(index: Tensor) -> int:
     r"""Returns one more than the largest entry, or zero without any."""
     if is_exporting():

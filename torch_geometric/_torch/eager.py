@@ -105,6 +105,12 @@ def is_watched() -> bool:
     return _count_dispatch_modes() > 0
 
 
+def is_backward_followed(*grads: Tensor | None) -> bool:
+    r"""Whether a backward pass must keep to PyTorch's own operations."""
+    return (torch.is_grad_enabled() or is_watched()
+            or not is_eager(*[grad for grad in grads if grad is not None]))
+
+
 def tracking_views() -> Any:
     r"""Returns a context in which a view shares its base's count of edits."""
     return _including(_VIEWS)

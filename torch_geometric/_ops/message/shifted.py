@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops.dispatch.backends import known_kernel
-from torch_geometric._torch import apply_eagerly, is_eager, is_watched
+from torch_geometric._ops.segment.reduce import sum_by_group
+from torch_geometric._torch import apply_eagerly, is_backward_followed
 
 
 def shifted_sum(edge_index: Tensor, source_row: int, num_targets: int,
@@ -51,8 +52,8 @@ class _ShiftedSum(torch.autograd.Function):
         edge_index, messages, is_cut, weight = ctx.saved_tensors
         row, size, root = ctx.options
         _, for_shift, for_weight, _ = ctx.needs_input_grad
-        if (grad is None or of_messages is not None or torch.is_grad_enabled()
-                or not is_eager(grad) or is_watched()):
+        if grad is None or of_messages is not None or is_backward_followed(
+                grad):
             kernel: Any = functools.partial(plain_grads, rows=of_messages)
         else:
             kernel = known_kernel('shifted_sum_grads', grad)
@@ -79,7 +80,7 @@ def plain_grads(edge_index: Tensor, source_row: int, num_sources: int,
     if rows is None:
         return None, None, None
     rows = rows if is_cut is None else rows.masked_fill(is_cut, 0)
-    of_x = rows.new_zeros(num_sources, rows.size(1)).index_add(0, source, rows)
+    of_x = sum_by_group(source, num_sources, rows)
     if root is not None and grad is not None:
         of_x = of_x + root * grad
     return of_x, rows if for_shift else None, of_weight

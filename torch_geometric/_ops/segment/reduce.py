@@ -22,6 +22,11 @@ def _spread(groups: ScatterIndex, rows: Tensor) -> Tensor:
     return groups.index.long().view(-1, 1).expand(-1, rows.size(1))
 
 
+def sum_by_group(index: Tensor, size: int, rows: Tensor) -> Tensor:
+    r"""In PyTorch's own operations, which any transform can follow."""
+    return sum_rows.plain(ScatterIndex(index, size), rows)
+
+
 class GatherRows(IndexedOperation):
     r"""Gives each element its group's row, of any dtype and shape."""
     schema = ('gather_rows(Tensor index, SymInt size, Tensor rows, '

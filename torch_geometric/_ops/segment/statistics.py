@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from torch_geometric._ops.dispatch.backends import known_kernel
-from torch_geometric._torch import apply_eagerly, is_eager, is_watched
+from torch_geometric._ops.segment.reduce import sum_by_group
+from torch_geometric._torch import apply_eagerly, is_backward_followed
 
 OptTensor = Tensor | None
 
@@ -34,15 +35,6 @@ def group_extremes(x: Tensor, index: Tensor, size: int,
                    is_max: bool) -> Tensor:
     r"""Ties share the gradient, and an empty group gives zeros."""
     return apply_eagerly(_Extremes, x, index, size, is_max)
-
-
-def _is_followed(*grads: OptTensor) -> bool:
-    return (torch.is_grad_enabled() or is_watched()
-            or not is_eager(*[grad for grad in grads if grad is not None]))
-
-
-def sum_by_group(index: Tensor, size: int, rows: Tensor) -> Tensor:
-    return rows.new_zeros(size, rows.size(1)).index_add(0, index, rows)
 
 
 def plain_scale_rows(index: Tensor, x: Tensor, center: OptTensor,
@@ -82,8 +74,8 @@ class _Moments(torch.autograd.Function):
         if of_var is None:
             out = None if bias is None else bias.index_select(0, index)
         else:
-            kernel = (plain_scale_rows if _is_followed(of_mean, of_var) else
-                      known_kernel('scale_rows', centered))
+            kernel = (plain_scale_rows if is_backward_followed(
+                of_mean, of_var) else known_kernel('scale_rows', centered))
             out = kernel(index=index, x=centered, center=None,
                          scale=of_var / (count / 2), bias=bias, others=None,
                          keeps_centered=False)[0]
@@ -115,7 +107,7 @@ class _Normalize(torch.autograd.Function):
         index, scale, centered = ctx.saved_tensors
         of_x = of_center = sums = dots = None
         if grad is not None:
-            kernel: Any = (plain_scale_rows if _is_followed(grad) else
+            kernel: Any = (plain_scale_rows if is_backward_followed(grad) else
                            known_kernel('scale_rows', grad))
             of_x, _, sums, dots = kernel(index=index, x=grad, center=None,
                                          scale=scale, bias=None,
@@ -141,7 +133,7 @@ class _Extremes(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[OptTensor, ...]:
         index, ties, wins = ctx.saved_tensors
-        kernel = (plain_give_to_winners if _is_followed(grad) else
+        kernel = (plain_give_to_winners if is_backward_followed(grad) else
                   known_kernel('give_to_winners', grad))
         return kernel(index=index, wins=wins,
                       shares=grad / ties), None, None, None

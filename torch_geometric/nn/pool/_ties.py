@@ -2,7 +2,7 @@ import torch
 from torch import Tensor
 
 from torch_geometric import corrections
-from torch_geometric._export import exporting
+from torch_geometric._torch import is_exporting
 
 _FIRST_WINS = corrections._Change(
     "In pooling, the first of two tied scores wins")
@@ -13,7 +13,7 @@ def by_score(score: Tensor, graph: Tensor, result_mode: str) -> Tensor:
     breaks a tie depends on the other graphs in the batch.
     """
     # ONNX has no stable sort, but lets the first of a tie win.
-    if result_mode == 'stock' or exporting():
+    if result_mode == 'stock' or is_exporting():
         return score.argsort(dim=0, descending=True)
     values, order = score.sort(dim=0, descending=True, stable=True)
     if not torch.jit.is_scripting():

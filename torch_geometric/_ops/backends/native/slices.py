@@ -1,12 +1,12 @@
 r"""Calls `csrc/collate/slices.cpp`."""
 from array import array
 
-import torch
-
 from torch_geometric._ops.backends.native.ffi import (
     Words,
     call,
     describe,
+    describe_block,
+    new_index,
     pack,
 )
 from torch_geometric._ops.segment.slices import Columns, Join, Joined
@@ -30,10 +30,8 @@ def locate_slices(stored: Columns,
     ptr = array('q', bytes(8 * (count + 1) * width))
     try:
         call('pyg_locate_slices', [
-            *_described(stored),
-            array('q', graphs), count, ends,
-            len(ends), ptr,
-            len(ptr)
+            *_described(stored), *describe_block(array('q', graphs)),
+            *describe_block(ends), *describe_block(ptr)
         ])
     except IndexError:
         return None
@@ -47,11 +45,10 @@ def join_slices(stored: Columns, ends: array, ptr: array, joins: list[Join],
     of_joins: Words = []
     for number, nodes, is_checked in joins:
         column = stored.columns[number]
-        value = torch.empty(*column.before, ptr[number * step + count],
-                            *column.after, dtype=column.value.dtype)
-        bounds = torch.empty(step, dtype=torch.long)
-        increments = torch.empty((count, 2, 1) if len(nodes) == 2 else count,
-                                 dtype=torch.long)
+        shape = (*column.before, ptr[number * step + count], *column.after)
+        value, bounds = column.value.new_empty(shape), new_index(step)
+        of_each = (2, 1) if len(nodes) == 2 else ()
+        increments = new_index(count, *of_each)
         out.columns.append((value, bounds, increments))
         of_joins += (number, *((nodes[0], len(nodes[0]), nodes[-1],
                                 len(nodes[-1])) if nodes else (0, 0, 0, 0)),
@@ -60,19 +57,15 @@ def join_slices(stored: Columns, ends: array, ptr: array, joins: list[Join],
 
     of_groupings: Words = []
     for starts in groupings:
-        batch = torch.empty(starts[-1], dtype=torch.long)
-        bounds = torch.empty(len(starts), dtype=torch.long)
+        batch, bounds = new_index(starts[-1]), new_index(len(starts))
         out.groupings.append((batch, bounds))
         of_groupings += (starts, len(starts), batch, starts[-1], bounds,
                          len(starts))
     try:
         call('pyg_join_slices', [
-            *_described(stored), count, ends,
-            len(ends),
-            pack(of_joins),
-            len(joins),
-            pack(of_groupings),
-            len(groupings)
+            *_described(stored), count, *describe_block(ends),
+            *describe_block(pack(of_joins), len(joins)),
+            *describe_block(pack(of_groupings), len(groupings))
         ])
     except IndexError:
         return None

@@ -50,4 +50,17 @@ inline int64_t threads_for(int64_t rows, int64_t width, int64_t num_threads) {
 void for_each(int64_t count, int64_t num_threads,
               const std::function<void(int64_t, int64_t)>& work);
 
+// One of so many nearly equal parts of the numbers below `size`.
+inline Range part_of(int64_t size, int64_t part, int64_t parts) {
+  return {size * part / parts, size * (part + 1) / parts};
+}
+
+// Calls `work(own)` once for each thread, with the rows that it alone writes.
+template <class Work>
+void share_rows(int64_t size, int64_t num_threads, Work work) {
+  for_each(num_threads, num_threads, [&](int64_t part, int64_t) {
+    work(part_of(size, part, num_threads));
+  });
+}
+
 }  // namespace pyg

@@ -68,9 +68,8 @@ void find_extremes(const Call& call) {
   Matrix<T> weight = call.weight.if_given<T>(count, 1);
 
   // Each thread reads the whole index, and keeps to its own rows.
-  int64_t parts = threads_for(count + size / 4, width, call.num_threads);
-  for_each(parts, parts, [&](int64_t part, int64_t) {
-    Range own{size * part / parts, size * (part + 1) / parts};
+  int64_t threads = threads_for(count + size / 4, width, call.num_threads);
+  share_rows(size, threads, [&](const Range own) {
     on_vectors<32>([&](auto) { find_for_own_rows(call, own, x, weight, out); });
   });
 }

@@ -30,9 +30,8 @@ template <class T>
 void gather_rows(const Call& call) {
   int64_t count = call.from.size, width = call.x.width;
   auto x = call.x.as<T>(call.x.rows, width), out = call.out.as<T>(count, width);
-  int64_t parts = threads_for(count, width, call.num_threads);
-  for_each(parts, parts, [&](int64_t part, int64_t) {
-    Range own{count * part / parts, count * (part + 1) / parts};
+  int64_t threads = threads_for(count, width, call.num_threads);
+  share_rows(count, threads, [&](const Range own) {
     on_lanes<T>(
         [&](auto lanes) { copy_rows<decltype(lanes)>(call, own, x, out); });
   });

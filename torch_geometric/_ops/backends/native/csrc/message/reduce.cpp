@@ -72,9 +72,8 @@ void add_rows(const Call& call) {
   if (call.mean == kOverFrom) counts = count_edges(call.from, call.x.rows);
 
   // Each thread reads the whole index, and adds to its own rows.
-  int64_t parts = threads_for(count + size / 4, width, call.num_threads);
-  for_each(parts, parts, [&](int64_t part, int64_t) {
-    Range own{size * part / parts, size * (part + 1) / parts};
+  int64_t threads = threads_for(count + size / 4, width, call.num_threads);
+  share_rows(size, threads, [&](const Range own) {
     on_lanes<T>([&](auto lanes) {
       add_to_own_rows<decltype(lanes)>(call, own, x, weight, counts.data(),
                                        out);

@@ -58,9 +58,8 @@ void add_by_edge(const Edges& edges, const Index own, const Table& sum_table,
   const bool is_cached = (size + num_terms) * width < 1 << 18;
   require(!has_root || size == num_terms);
 
-  int64_t parts = threads_for(own.size, width, edges.num_threads);
-  for_each(parts, parts, [&](int64_t part, int64_t) {
-    Range rows{size * part / parts, size * (part + 1) / parts};
+  int64_t threads = threads_for(own.size, width, edges.num_threads);
+  share_rows(size, threads, [&](const Range rows) {
     auto owns = [=](int64_t row) {
       return rows.begin <= row && row < rows.end;
     };

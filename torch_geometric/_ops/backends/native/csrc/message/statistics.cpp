@@ -39,10 +39,9 @@ struct Share {
 template <class T, class Work>
 void share_out(const Groups& groups, int64_t width, Work work) {
   const int64_t size = groups.size;
-  int64_t parts = threads_for(groups.index.size, width, groups.num_threads);
-  for_each(parts, parts, [&](int64_t part, int64_t) {
-    Share share{
-        groups.index, size, {size * part / parts, size * (part + 1) / parts}};
+  int64_t threads = threads_for(groups.index.size, width, groups.num_threads);
+  share_rows(size, threads, [&](const Range own) {
+    Share share{groups.index, size, own};
     on_lanes<T>([&](auto lanes) { work(lanes, share); });
   });
 }

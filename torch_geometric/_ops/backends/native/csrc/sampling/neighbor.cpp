@@ -208,7 +208,7 @@ class Sampler {
     int64_t parts = threads == 1 ? 1 : 4 * threads;
     if (length(choosers_) < threads) choosers_.resize(threads);
     for_each(parts, threads, [&](int64_t part, int64_t thread) {
-      Range some{count * part / parts, count * (part + 1) / parts};
+      Range some = part_of(count, part, parts);
       draw(r, fan_out, streams, targets.begin, some, choosers_[thread]);
       look_up_sources(r, some);
     });
