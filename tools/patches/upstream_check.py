@@ -13,6 +13,7 @@ from tools.patches.export import Clone, NotNeeded, scratch_clone
 
 _LINTERS = (('ruff', 'check'), ('flake8', ),
             ('isort', '--check', '--filter-files'), ('yapf', '--diff'))
+_MAX_SECONDS = 300  # The fault that a test shows may be a hang.
 
 
 def check_alone(root: Path, base: Base, names: list[str],
@@ -60,9 +61,14 @@ def _python(clone: Clone, *args: str) -> subprocess.CompletedProcess:
         'PYTHONPATH': str(clone.path),
         'OMP_NUM_THREADS': '1',
     }
-    return subprocess.run([sys.executable, '-m', *args], cwd=clone.path,
-                          env=os.environ | variables, text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    command = [sys.executable, '-m', *args]
+    try:
+        return subprocess.run(command, cwd=clone.path, timeout=_MAX_SECONDS,
+                              env=os.environ | variables, text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(
+            command, 1, f'It did not end within {_MAX_SECONDS} seconds.')
 
 
 def _tail(result: subprocess.CompletedProcess) -> str:
