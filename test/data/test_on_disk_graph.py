@@ -71,13 +71,13 @@ def test_the_batches_are_those_in_memory(tmp_path, is_typed, time_attr,
                    shuffle=True, num_neighbors=[3, 2])
     times = dict(input_time=torch.randint(9, (40, ))) if time_attr else {}
     count = data[BUYS].num_edges if is_typed else data.num_edges
+    links = dict(edge_label_index=BUYS if is_typed else None,
+                 edge_label_time=time_attr and torch.arange(count) % 9,
+                 neg_sampling='binary')
+    nodes = dict(input_nodes='user' if is_typed else None, **times)
     for make in [
-            lambda g: NeighborLoader(g, input_nodes='user' if is_typed else
-                                     None, **times, **options),
-            lambda g: LinkNeighborLoader(
-                g, edge_label_index=BUYS
-                if is_typed else None, neg_sampling='binary', edge_label_time=
-                time_attr and torch.arange(count) % 9, **options),
+            lambda g: NeighborLoader(g, **nodes, **options),
+            lambda g: LinkNeighborLoader(g, **links, **options),
     ]:
         wanted = listed(make(data))
         assert listed(make(stored)) == wanted

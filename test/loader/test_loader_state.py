@@ -8,9 +8,11 @@ GRAPHS = [Data(x=torch.tensor([i])) for i in range(8)]
 
 
 def values(batches):
-    return [[int(data.x) for data in batch]
-            if isinstance(batch, list) else batch.x.tolist()
-            for batch in batches]
+    def read(batch):
+        is_list = isinstance(batch, list)
+        return [int(data.x) for data in batch] if is_list else batch.x.tolist()
+
+    return list(map(read, batches))
 
 
 @pytest.mark.parametrize('cls', [DataListLoader, DenseDataLoader])

@@ -9,6 +9,7 @@ import torch
 
 from torch_geometric.data import Data
 from torch_geometric.loader import NeighborLoader
+from torch_geometric.testing import onlyNeighborSampler
 
 VALUES = np.arange(400_000, dtype='float32').reshape(1000, 400)
 on_linux = pytest.mark.skipif(sys.platform != 'linux', reason='needs /proc')
@@ -42,6 +43,7 @@ def test_what_is_not_in_the_file_is_sent_whole(path):
     assert np.array_equal(pickle.loads(ForkingPickler.dumps(gone)), VALUES)
 
 
+@onlyNeighborSampler
 def test_spawned_workers_read_the_file(path):
     data = Data(x=np.load(path, mmap_mode='r'),
                 edge_index=torch.tensor([[0, 1], [1, 2]]))

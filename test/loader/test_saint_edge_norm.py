@@ -2,6 +2,7 @@ import torch
 
 from torch_geometric.data import Data
 from torch_geometric.loader import GraphSAINTSampler
+from torch_geometric.testing import withPackage
 
 
 class InTurn(GraphSAINTSampler):
@@ -12,6 +13,7 @@ class InTurn(GraphSAINTSampler):
         return torch.tensor([0, 1 + self.turn % 3])
 
 
+@withPackage('torch_sparse')
 def test_the_sum_over_the_neighbors_is_unbiased():
     star = torch.tensor([[0, 0, 0, 1, 2, 3], [1, 2, 3, 0, 0, 0]])
     data = Data(x=torch.arange(4), edge_index=star)

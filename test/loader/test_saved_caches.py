@@ -7,6 +7,7 @@ from torch_geometric.loader import (
     ClusterLoader,
     GraphSAINTNodeSampler,
 )
+from torch_geometric.testing import withPackage
 from torch_geometric.utils import to_undirected
 
 
@@ -31,6 +32,7 @@ def test_a_partition_serves_its_own_graph(tmp_path, monkeypatch, formats):
     assert len(runs) == 2 * len(formats)
 
 
+@withPackage('torch_sparse')
 def test_norms_serve_their_own_batch_size(tmp_path):
     for size in (1, 1000, 1000):
         loader = GraphSAINTNodeSampler(ring(1), size, sample_coverage=20,

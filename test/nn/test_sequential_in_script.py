@@ -27,9 +27,6 @@ def test_a_caller_that_cannot_be_imported():
     code = compile("Sequential('x, edge_index', layers)", 'net.py', 'eval')
     model = eval(code, dict(Sequential=Sequential, layers=layers))
     link = ('v', 'to', 'v')
-    out = to_hetero(model, (['v'], [link]))({
-        'v': torch.tensor([[5.], [7.]])
-    }, {
-        link: torch.tensor([[0, 1], [1, 0]])
-    })
+    x, edge_index = torch.tensor([[5.], [7.]]), torch.tensor([[0, 1], [1, 0]])
+    out = to_hetero(model, (['v'], [link]))({'v': x}, {link: edge_index})
     assert out['v'].tolist() == [[7.], [5.]]

@@ -2,6 +2,7 @@ import torch
 
 from torch_geometric import nn
 from torch_geometric.data import Data
+from torch_geometric.testing import withPackage
 
 X, EDGES = torch.ones(2, 2), torch.tensor([[0], [1]])
 
@@ -23,6 +24,7 @@ def test_renet_with_two_layers():
     assert model.sub_gru.weight_ih_l1.grad.any()
 
 
+@withPackage('pyg_lib', 'torch_sparse')
 def test_a_lone_last_atom_feels_no_force():
     pos = torch.tensor([[0., 0, 0], [1, 0, 0], [99, 0, 0]])
     out = nn.GNNFF(2, 2, 1).eval()(torch.ones(3, dtype=torch.long), pos)

@@ -34,9 +34,9 @@ def compare(request, monkeypatch):
 @pytest.mark.parametrize('seeds', [3, [7, 2, 7], [-1], [], [*range(300)]])
 def test_hops_give_the_plain_result(seeds, compare):
     edge_index = torch.randint(590, (2, 2000))
-    for hops, relabel, flow, directed in itertools.product(
-        [0, 1, 2, 5], [False, True], ['source_to_target', 'target_to_source'],
-        [False, True]):
+    flows, flags = ['source_to_target', 'target_to_source'], [False, True]
+    cases = itertools.product([0, 1, 2, 5], flags, flows, flags)
+    for hops, relabel, flow, directed in cases:
         compare(utils.k_hop_subgraph, seeds, hops, edge_index, relabel, 600,
                 flow, directed)
 

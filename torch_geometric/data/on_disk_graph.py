@@ -110,8 +110,10 @@ class OnDiskGraph(tuple):
         return copy.copy(self[0].files.graph)
 
     def node_ids(
-        self, node_type: str | None = None,
-        index: Any = slice(None)) -> np.ndarray:
+            self,
+            node_type: str | None = None,
+            index: Any = slice(None),
+    ) -> np.ndarray:
         r"""Returns the IDs that the table gave to these nodes."""
         count, ids = self._nodes(node_type)
         index = index.cpu().numpy() if isinstance(index, Tensor) else index

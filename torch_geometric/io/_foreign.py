@@ -30,8 +30,8 @@ def inert_modules(module: str, name: str) -> Any:
     r"""A pickled SchNetPack model opens with its weights and no code."""
     if module == 'torch.nn.modules.container' and name in _CONTAINERS:
         return getattr(torch.nn, name)
-    if f'{module}.'.startswith(
-        ('schnetpack.', 'torch.nn.')) and (module != 'torch.nn.parameter'):
+    has_layers = f'{module}.'.startswith(('schnetpack.', 'torch.nn.'))
+    if has_layers and module != 'torch.nn.parameter':
         return type(name, (_Inert, ), {})
     return None
 

@@ -1,5 +1,6 @@
 r"""Inference on a graph that is too large for one forward pass."""
 import contextlib
+import functools
 import io
 import math
 import os
@@ -184,8 +185,8 @@ def _plain(value: Any) -> Any:
 
 
 def _empty(device: Any) -> Callable:
-    return lambda _, shape, dtype: torch.empty(shape, dtype=dtype, device=
-                                               device)
+    make = functools.partial(torch.empty, device=device)
+    return lambda _, shape, dtype: make(shape, dtype=dtype)
 
 
 class _Files:

@@ -3,6 +3,7 @@ import torch
 from torch_geometric.nn.models import Polynormer
 
 EDGES = torch.tensor([[0, 1, 2, 3], [1, 2, 3, 0]])
+BATCH = torch.zeros(4, dtype=torch.long)
 
 
 def build():
@@ -12,7 +13,7 @@ def build():
 def test_global_layers_take_several_heads():
     model = build()
     model._global = True
-    model(torch.randn(4, 3), EDGES, None)[:, 0].sum().backward()
+    model(torch.randn(4, 3), EDGES, BATCH)[:, 0].sum().backward()
     for attn in model.global_attn:
         assert attn.v.weight.shape == (8, 8)
         assert attn.v.weight.grad[:, 4:].any()  # The second head is read.
@@ -25,5 +26,5 @@ def test_weights_as_wide_as_one_head_load():
         for name in ('h_lins', 'q', 'k', 'v'):
             state[f'global_attn.{layer}.{name}.weight'] = torch.ones(8, 4)
     other.load_state_dict(state)
-    assert other(x, EDGES, None).equal(model(x, EDGES, None))
+    assert other(x, EDGES, BATCH).equal(model(x, EDGES, BATCH))
     assert other.global_attn[1].q.weight.equal(torch.full((8, 8), 0.5))

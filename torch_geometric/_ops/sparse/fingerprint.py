@@ -20,8 +20,11 @@ class Fingerprint(NamedTuple):
     digest: tuple[int, ...]
 
 
-def fingerprint(index: Tensor, call: LayerCall | None,
-                graphs: Sequence[Tensor] = ()) -> Fingerprint:
+def fingerprint(
+        index: Tensor,
+        call: LayerCall | None,
+        graphs: Sequence[Tensor] = (),
+) -> Fingerprint:
     r"""Within one call of a layer, an index is read again only if PyTorch has
     counted an edit. The next call also sees one through :obj:`Tensor.data`,
     a CUDA graph or another library.

@@ -71,8 +71,8 @@ class Budget:
             return True
         if not self.lengths:
             return is_of_edges or not self.graphs
-        is_whole = (length - size in self.lengths  # A loop at each node.
-                    or any(length >= graph.size(1) for graph in self.graphs))
+        has_loops = length - size in self.lengths  # One at each node.
+        is_whole = has_loops or any(length >= x.size(1) for x in self.graphs)
         return is_of_edges and is_whole and length not in self.lengths
 
 

@@ -113,8 +113,8 @@ def agrees_with_cache(dataset: Any, selection: Selection) -> bool:
                 kind: store._mapping
                 for kind, store in stores_of(graph).items()
             }
-            if [(kind, list(mapping)) for kind, mapping in read[i].items()
-                ] != list(layout.keys.items()):
+            keys = [(kind, list(mapping)) for kind, mapping in read[i].items()]
+            if keys != list(layout.keys.items()):
                 return False
         elif graph is not None:
             return False

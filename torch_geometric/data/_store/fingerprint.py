@@ -42,8 +42,7 @@ def digest(*values: Any) -> str:
     return xxhash.xxh3_64_hexdigest(ascii(values).encode())
 
 
-def digest_array(
-    value: Tensor | np.ndarray, max_bytes: float = float('inf')) -> str:
+def digest_array(value: Tensor | np.ndarray, max_bytes: float = np.inf) -> str:
     value = getattr(value, 'as_tensor', lambda: value)()
     head = (str(value.dtype), tuple(value.shape))
     flat = value.reshape(-1)

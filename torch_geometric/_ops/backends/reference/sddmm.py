@@ -63,8 +63,8 @@ class _Blocks:
 def edge_dot(source: ScatterIndex, target: ScatterIndex, x_j: Tensor,
              x_i: Tensor) -> Tensor:
     x_j, x_i = x_j.detach(), x_i.detach()
-    if devices.has_sampled_products(x_j) and not (
-            source.csr.is_for_one_call or target.csr.is_for_one_call):
+    if devices.has_sampled_products(x_j) and not (source.csr.is_for_one_call or
+                                                  target.csr.is_for_one_call):
         return stack_heads(sampled_products(x_j, x_i, source.csr, target.csr))
 
     step = devices.edges_per_block(x_j)

@@ -46,8 +46,8 @@ def find_flow(code: CodeType) -> Flow | None:
     networks: set[str] = set()
     modules: set[str] = set()
     for name in names:
-        if not name.endswith(
-            ('_i', '_j')) or name[:-2] in ('edge_index', 'size'):
+        is_gathered = name.endswith(('_i', '_j'))
+        if not is_gathered or name[:-2] in ('edge_index', 'size'):
             continue
         found: tuple[set[str], set[str]] = set(), set()
         try:
