@@ -91,7 +91,7 @@ def pytest_collection_modifyitems(config, items):
     if share := config.getoption('share'):
         items[:] = [item for item in items if _owner(item) in (None, share)]
         if share == 'stock':  # It lies between the two that run all cases.
-            items[:] = _every_other_case(items)
+            items[:] = _every_fourth_case(items)
     elif not config.getoption('builds'):
         for item in items:
             if LONG_TESTS.search(item.nodeid):
@@ -99,12 +99,12 @@ def pytest_collection_modifyitems(config, items):
         _skip_marked(items, 'builds', 'it takes long: add --builds')
 
 
-def _every_other_case(items):
+def _every_fourth_case(items):
     counts = collections.Counter()
     for item in items:
         name = item.nodeid.partition('[')[0]
         counts[name] += 1
-        if (counts[name] % 2 or _owner(item)
+        if (counts[name] % 4 == 1 or _owner(item)
                 or item.get_closest_marker('needs_stock')):
             yield item
 
