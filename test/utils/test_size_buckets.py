@@ -133,3 +133,10 @@ def test_integers_are_sorted_too():
     x, index = torch.tensor([[-4], [-7], [-2],
                              [-9]]), torch.tensor([0, 0, 0, 1])
     assert nn.SortAggregation(2)(x, index).tolist() == [[-2, -4], [-9, 0]]
+
+
+def test_polynormer_takes_no_batch_as_one_graph():
+    model = polynormer().eval()
+    x, edge_index = torch.randn(4, C), torch.tensor([[0, 1], [1, 2]])
+    expected = model(x, edge_index, torch.zeros(4, dtype=torch.long))
+    torch.testing.assert_close(model(x, edge_index, None), expected)
